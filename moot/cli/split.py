@@ -12,12 +12,14 @@ import time
 from argparse import Namespace
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from urllib.parse import urlsplit
 
 from moot.errors import InputError, MootError, SetupError
 from moot.settings import setting
 from moot.text import printable
 
 STOP_SECONDS = 4
+WATCH_SECONDS = 0.5
 
 log = logging.getLogger("moot")
 
@@ -52,16 +54,38 @@ async def serve_part(options: Namespace, announce: Callable[[str], object] | Non
 async def parts_running(options: Namespace) -> AsyncIterator[None]:
     """Start the parts on the ports after the manager's, and name them in MOOT_PARTS."""
     names, key = _parts_to_start(options), secrets.token_hex(24)
-    children: list[subprocess.Popen[str]] = []
+    children: dict[str, subprocess.Popen[str]] = {}
+
+    async def restart_the_dead(urls: dict[str, str]) -> None:
+        while True:
+            await asyncio.sleep(WATCH_SECONDS)
+            for name, url in urls.items():
+                if (code := children[name].poll()) is not None:
+                    log.error("The %s ended with code %s. Starting it again.", name, code)
+                    children[name] = _start(name, urlsplit(url).port or 0, key, options)
+                    await _address(name, children[name])
+
     try:
         for number, name in enumerate(names, 1):
-            children.append(_start(name, options.port and options.port + number, key, options))
-        urls = [await _address(name, child) for name, child in zip(names, children, strict=True)]
-        os.environ["MOOT_PARTS"] = ",".join(map("=".join, zip(names, urls, strict=True)))
+            children[name] = _start(name, options.port and options.port + number, key, options)
+        urls = {name: await _address(name, child) for name, child in children.items()}
+        os.environ["MOOT_PARTS"] = ",".join(map("=".join, urls.items()))
         os.environ["MOOT_PARTS_KEY"] = key
-        yield
+        watching = asyncio.create_task(restart_the_dead(urls))
+        watching.add_done_callback(_stop_the_manager)
+        try:
+            yield
+        finally:
+            if not watching.cancel():
+                watching.result()
     finally:
-        _stop(children)  # Not awaited, so that Ctrl-C can't cut it short.
+        _stop([*children.values()])  # Not awaited, so that Ctrl-C can't cut it short.
+
+
+def _stop_the_manager(watching: "asyncio.Task[None]") -> None:
+    """If a part can't start again, the manager stops in good order, and then says why."""
+    if not watching.cancelled():
+        signal.raise_signal(signal.SIGTERM)
 
 
 def _parts_to_start(options: Namespace) -> list[str]:

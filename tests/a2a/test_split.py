@@ -56,10 +56,12 @@ def test_four_processes_answer_report_and_stop_together(gemini, spawn):
         assert post(f"{parts['critic'][0]}/a2a", "ListTasks", {}).status_code == 401
 
         os.kill(parts["safeguard"][1], signal.SIGKILL)
-        assert http.post("/api/query", json={"query": "And 3 + 3?"}).status_code == 502
-        assert len(gemini.asked) == 2
-        assert eventually(lambda: states()["safeguard"] == "Unavailable")
-        assert states()["critic"] == "Running"
+        assert "safeguard ended with code -9" in next(it for it in manager.stderr if "code" in it)
+        again = next(it for it in manager.stderr if "is serving" in it)
+        assert parts["safeguard"][0] in again
+        parts["safeguard"] = None, int(re.search(r"process (\d+)", again)[1])
+        assert "Rating" in http.post("/api/query", json={"query": "And 3 + 3?"}).text
+        assert eventually(lambda: set(states().values()) == {"Running"})
     manager.terminate()
     assert manager.wait(30) == 0 and "Traceback" not in manager.stderr.read()
     for _, pid in parts.values():
@@ -67,13 +69,29 @@ def test_four_processes_answer_report_and_stop_together(gemini, spawn):
             os.kill(pid, 0)
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
-def test_no_part_outlives_the_manager(stop, gemini, spawn, tmp_path):
+@pytest.fixture
+def one(gemini, tmp_path):
+    """A panel whose only part is the safeguard."""
     nobody = f"a2a:http://127.0.0.1:{free_port()}"
     (tmp_path / "one.toml").write_text(f'[[members]]\nname = "a"\nrole = "A"\nmodel = "{nobody}"')
+    return tmp_path / "one.toml"
+
+
+def test_a_part_that_cannot_start_again_stops_the_server(one, spawn):
+    manager = spawn("serve", "--split", "--port", 0, "--panel", one)
+    parts, _ = started(manager)
+    one.unlink()
+    os.kill(parts["safeguard"][1], signal.SIGKILL)
+    assert manager.wait(60) == 1
+    log = manager.stderr.read()
+    assert "`safeguard` did not start" in log and "Traceback" not in log
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_no_part_outlives_the_manager(stop, one, spawn):
     # A shell's background job inherits an ignored SIGINT.
     default_interrupt = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
-    manager = spawn("serve", "--split", "--port", 0, "--panel", "one.toml", **default_interrupt)
+    manager = spawn("serve", "--split", "--port", 0, "--panel", one, **default_interrupt)
     url = re.search(r"http\S+", next(it for it in manager.stderr if "is serving" in it))[0]
     assert is_listening(url)
     manager.send_signal(stop)

@@ -46,3 +46,25 @@ def test_status_shows_a_missing_key_and_a_broken_guard(serve, monkeypatch):
     monkeypatch.setenv("MOOT_GUARD", "no such guard")
     agents = serve(model="google_genai:gemini-flash-latest").get("/status").json()["agents"]
     assert [agents[name]["status"] for name in PARTS] == ["Running", *["Unavailable"] * 3]
+
+
+def test_a_retry_after_a_502_buys_only_what_is_missing(http, gemini):
+    def query():
+        return http.post("/api/query", json={"query": "Why?"}, headers={"Idempotency-Key": "k"})
+
+    gemini.behave = lambda asked: asked.phase == "review" and gemini_error(404, "No such model.")
+    assert query().status_code == 502
+    gemini.behave = lambda asked: None
+    answer = query().json()
+    assert "Rating: 5/5" in answer["response"] and query().json() == answer
+    assert [asked.phase for asked in gemini.asked] == ["analyze", "review", "review"]
+    assert len(http.get("/runs").json()) == 1
+
+
+def test_a_safeguard_out_of_reach_fails_closed_and_shows(serve, gemini, monkeypatch):
+    (gone := serve()).stop()
+    monkeypatch.setenv("MOOT_PARTS", f"safeguard={gone.url}")
+    http = serve()
+    assert (http.post("/api/query", json={"query": "Why?"}).status_code, gemini.asked) == (502, [])
+    agents = http.get("/status").json()["agents"]
+    assert [name for name in PARTS if agents[name]["status"] != "Running"] == ["safeguard"]
