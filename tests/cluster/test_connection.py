@@ -74,3 +74,17 @@ def test_a_worker_names_an_unknown_namespace(postgres, temporal, gemini, spawn, 
     worker = spawn("worker")
     _, said = worker.communicate(timeout=60)
     assert (worker.returncode, said.count("\n"), "misspelt" in said) == (1, 1, True), said
+
+
+def test_a_run_with_no_worker_says_what_it_waits_for(
+    postgres, temporal, gemini, spawn, monkeypatch
+):
+    monkeypatch.setenv("MOOT_DATABASE_URL", postgres.new_database())
+    monkeypatch.setenv("MOOT_TEMPORAL_ADDRESS", temporal.address)
+    monkeypatch.setenv("MOOT_TEMPORAL_TASK_QUEUE", "unstaffed")
+    asking = spawn("ask", "Which?", "--run-id", "lonely")
+    assert asking.stderr.readline().startswith("Run lonely")
+    assert "waiting for a free worker on the task queue `unstaffed`" in asking.stderr.readline()
+    spawn("worker")
+    assert asking.wait(60) == 0
+    assert "waiting" not in spawn("ask", "And now?").communicate(timeout=60)[1]

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from temporalio.client import Client
@@ -45,14 +46,31 @@ class TemporalDispatcher:
         self._connecting = asyncio.Lock()
         self._quiet: dict[tuple[str, float], _Quiet] = {}
         self._is_away = False
+        self._watching: asyncio.Task[None] | None = None
 
     def detaches(self, plan: Plan, wanted: bool) -> bool:
         return is_portable(plan)
 
     async def dispatch(self, run_id: str, plan: Plan | None = None) -> bool:
-        if not (await self._store.run(run_id))["detached"]:
+        if not (run := await self._store.run(run_id))["detached"]:
             return await self._runner.dispatch(run_id, plan)
-        return await self._offer(run_id) is not False
+        offered = await self._offer(run_id)
+        if offered and (self._watching is None or self._watching.done()):
+            self._watching = asyncio.create_task(self._warn_if_untaken(run))
+        return offered is not False
+
+    async def _warn_if_untaken(self, run: Row) -> None:
+        """One run is watched at a time, so that a long queue doesn't flood a server's log."""
+        await asyncio.sleep(QUIET_SECONDS)
+        with suppress(MootError):
+            if (await self._store.run(run["id"]))["epoch"] == run["epoch"]:
+                log.warning(
+                    "Run %s is waiting for a free worker on the task queue `%s` at %s. "
+                    "Start one with `moot worker`.",
+                    run["id"],
+                    self.temporal.task_queue,
+                    self.temporal.address,
+                )
 
     async def recover(self, runs: Sequence[Row]) -> None:
         now, states = time.monotonic(), [(run["id"], run["updated_at"]) for run in runs]
@@ -103,4 +121,7 @@ class TemporalDispatcher:
         return self._runner.failure(run_id)
 
     async def close(self) -> None:
+        if self._watching:
+            self._watching.cancel()
+            await asyncio.wait([self._watching])
         await self._runner.close()
