@@ -27,7 +27,8 @@ def report(result: Result, options: Namespace) -> int:
     server = f" --server {options.server}" if options.server else ""
     if result.status == "failed":
         note(f"moot: {result.error}")
-        reply = ' --reply "your note"' if result.stages and not result.stop_reason else ""
+        takes_note = any(stage.status == "failed" for stage in result.stages)
+        reply = ' --reply "your note"' if takes_note and not result.stop_reason else ""
         note(f"To go on from here: moot resume {result.run_id}{reply}{server}")
     elif result.pause:
         command = f"moot resume {result.run_id} --pause {result.pause.id}{server}"

@@ -246,6 +246,8 @@ def _pending(
             )
         return {"pause_id": result.pause.id, "reply": reply}
     takes_note = result.status == "failed" and result.stages and pause_id is None
+    if reply is not None and takes_note and all(it.status != "failed" for it in result.stages):
+        raise RunConflictError("A note is for a stage that failed, and none has. Leave it out.")
     if reply is not None and not takes_note:
         raise RunConflictError(f"The run `{run['id']}` is {result.status} and awaits no reply.")
     return before | {"retry": True, "note": reply} if result.status == "failed" else None

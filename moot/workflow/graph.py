@@ -146,7 +146,7 @@ async def _run_stage(
     handover = {
         "earlier": unfinished,
         "spent": budget.total(spent, refund),
-        "note": brief["handover"].get("note", "") if earlier else "",
+        "note": brief["handover"].get("note", "") if record["status"] == "failed" else "",
         "callers": brief["handover"].get("callers", []),
     }
     background = "\n\n".join(filter(None, [brief["background"], *handoffs]))

@@ -48,10 +48,14 @@ def stage_graph(workflow: Workflow, stage: Stage) -> Graph:
 
 
 def at_first(work: StageWork) -> str:
-    """A resumed stage whose deliverable was never judged needs only its gate, but for a note."""
+    """A resumed stage whose deliverable was never refused needs only its gate, but for a note."""
     record, handover = work["record"], work["brief"]["handover"]
-    is_unjudged = record["decision"] and not record["gate"] and not handover["earlier"]
-    return "gate" if is_unjudged and not handover.get("note") else "deliberate"
+    stands = record["decision"] and not _was_refused(record) and not handover["earlier"]
+    return "gate" if stands and not handover.get("note") else "deliberate"
+
+
+def _was_refused(record: dict[str, Any]) -> bool:
+    return bool(record["gate"] and not record["gate"]["approved"])
 
 
 def after_deliberating(work: StageWork) -> str:
@@ -105,6 +109,8 @@ class _Steps:
             )
         if not gate:
             return await self._judged(work, True, [])
+        if verdict := record["gate"]:  # It passed, and then `on_stage_complete` raised.
+            return await self._judged(work, True, verdict["reasons"], True)
         try:
             found = await faults(gate, record["deliverable"])
         except MootError as error:
@@ -155,7 +161,7 @@ class _Steps:
         record, parts = work["record"], [work["brief"]["background"]]
         if record["deliverable"]:
             parts.append(f"The last attempt at this stage:\n{record['deliverable']}")
-        if record["gate"]:
+        if _was_refused(record):
             parts.append(
                 "It was returned for these reasons:\n" + "\n".join(record["gate"]["reasons"])
             )
@@ -194,11 +200,14 @@ class _Steps:
         event = "stage_complete" if approved else "gate_failure"
         emit(self._brief(work, record.attempts), event, result=record.model_dump())
         if callback := getattr(self.workflow, f"on_{event}"):
-            await call_users(callback, record.model_copy(deep=True), f"`on_{event}`")
+            try:
+                await call_users(callback, record.model_copy(deep=True), f"`on_{event}`")
+            except MootError as fault:
+                return self._halted(record.model_dump(), {"error": str(fault)})
         return {"record": record.model_dump(), "ending": ending}
 
     def _halted(self, record: dict[str, Any], ending: dict[str, Any]) -> Update:
-        """A model, a validator or the budget gave out. A resume takes the attempt up again."""
+        """A model, the user's code or the budget gave out. A resume takes the attempt up again."""
         error = f"Stage `{self.stage.name}`: {ending['error']}"
         failed = {"status": "failed"}
         return {"record": record | failed, "ending": ending | failed | {"error": error}}

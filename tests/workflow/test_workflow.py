@@ -298,3 +298,64 @@ def test_dissent_and_a_drawn_tie_survive_a_resume():
     result = resume(flow("Task", workflow=plan).run_id, panel=plan)
     assert (result.position, result.tied, len(result.dissent), result.turns) == ("C", True, 1, 1)
     assert result.stages[0].decision.decided_by == "rule"
+
+
+def raising_once(calls):
+    def callback(stage):
+        calls.append(stage)
+        if len(calls) == 1:
+            raise OSError("The disk is full.")
+
+    return callback
+
+
+@pytest.mark.parametrize(
+    ("callback", "verdicts"), [("on_stage_complete", {}), ("on_gate_failure", [REFUSAL, {}])]
+)
+def test_a_note_is_used_after_a_callback_raised(callback, verdicts):
+    writer = says()
+    models = {"writer": writer, "boss": says(gate=verdicts)}
+    plan = workflow(stage("one"), models=models, **{callback: raising_once([])})
+    failed = flow("Task", workflow=plan)
+    assert statuses(failed) == [("one", "failed", 1)] and f"`{callback}` raised" in failed.error
+    assert statuses(resume(failed.run_id, reply="Make it green.", panel=plan)) == [
+        ("one", "completed", 2)
+    ]
+    prompt = writer.prompts("analyze")[1]
+    assert "Make it green." in prompt and ("was returned" in prompt) == bool(verdicts)
+
+
+@pytest.mark.parametrize("approver", ["boss", "person", None])
+def test_with_no_note_only_the_callback_is_tried_again(approver):
+    calls = []
+    plan = workflow(stage("one", approver=approver), on_stage_complete=raising_once(calls))
+    failed = flow("Task", workflow=plan)
+    if failed.pause:
+        failed = resume(failed.run_id, reply="approve", panel=plan)
+    result = resume(failed.run_id, panel=plan)
+    assert (failed.status, result.status) == ("failed", "decided")
+    assert calls == result.stages * 2 and result.transcript[:-1] == failed.transcript
+    assert sum(len(it.model.asked) for it in plan.members) == failed.usage.calls
+
+
+def test_a_note_reaches_a_stage_that_the_budget_kept_from_starting():
+    aide = says()
+    plan = workflow(
+        stage("one"), stage("two", "aide"), models={"aide": aide}, limits={"max_calls": 3}
+    )
+    resume(flow("Task", workflow=plan).run_id, reply="Make it green.", panel=plan)
+    assert "Make it green." in aide.prompts("analyze")[0]
+
+
+def test_a_note_that_no_stage_would_get_is_refused(monkeypatch):
+    monkeypatch.setenv("MOOT_GUARD", "no such guard")
+    plan = workflow(stage("one"))
+    with pytest.raises(InputError, match="a stage that failed"):
+        resume(flow("Task", workflow=plan).run_id, reply="Make it green.", panel=plan)
+
+
+def test_the_guard_screens_a_rejection_without_its_keyword():
+    plan = workflow(stage("one", approver="person"))
+    result = resume(flow("Task", workflow=plan).run_id, reply=f"Reject : {ATTACK}", panel=plan)
+    assert statuses(result) == [("one", "running", 1)]
+    assert "guard refused" in result.pause.problem and "Reject" not in result.pause.problem
