@@ -53,7 +53,7 @@ def _request(options: Namespace, /, **fields: object) -> Request:
 
 
 async def _start(
-    options: Namespace, kind: str, name: str, choices: list[str], follow_up: str | None
+    options: Namespace, kind: str, name: str | None, choices: list[str], follow_up: str | None
 ) -> int:
     question, attachments = argument_text(options.question), read_files(options.attach)
     request = _request(options, question=question, options=choices, attachments=attachments)

@@ -13,12 +13,12 @@ from moot.workflow.definition import Workflow
 
 
 class Backend(Protocol):
-    """The part of `Runs` that commands use, with panels named rather than given."""
+    """The part of `Runs` that commands use, with panels named (None is the default) not given."""
 
     async def start_named(
         self,
         kind: str,
-        name: str,
+        name: str | None,
         request: Request,
         *,
         model: str | None = None,
@@ -50,13 +50,14 @@ class LocalRuns(Runs):
     async def start_named(
         self,
         kind: str,
-        name: str,
+        name: str | None,
         request: Request,
         *,
         model: str | None = None,
         run_id: str | None = None,
         follow_up: str | None = None,
     ) -> str:
+        name = "council" if name is None else name
         plan = Workflow.load(name) if kind == "workflow" else Panel.load(name)
         return await self.start(plan.seated(model), request, run_id=run_id, follow_up=follow_up)
 

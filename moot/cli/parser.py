@@ -11,9 +11,8 @@ EXIT_CODES = (
 )
 _SHARED: dict[str, dict[str, Any]] = {
     "--panel": {
-        "default": "council",
         "metavar": "NAME|FILE",
-        "help": "council (the default), product, validated, or a TOML file",
+        "help": "council (the default; a server has its own), product, validated, or a TOML file",
     },
     "--model": {"metavar": "ID", "help": "use this model for every member"},
     "--attach": {
@@ -121,7 +120,7 @@ def build_parser() -> ArgumentParser:
 
     command(
         "doctor", "doctor:doctor", "check models, keys, the store and tracing", "--panel --model"
-    )
+    ).set_defaults(panel="council")
     command("status", "serving:status", "show the state of a server's parts", "--server --json")
 
     serve = command("serve", "serving:serve", "serve the web page, HTTP, A2A and MCP", "--model")

@@ -84,7 +84,7 @@ class RemoteRuns:
     async def start_named(
         self,
         kind: str,
-        name: str,
+        name: str | None,
         request: Request,
         *,
         model: str | None = None,
@@ -95,7 +95,8 @@ class RemoteRuns:
         if request.trust_input:
             raise InputError("A server screens every input. Leave out --trust-input or --server.")
         served = await self._call(list[_Served], "GET", "/panels")
-        if name not in (names := [it.name for it in served if it.kind == kind]):
+        names = [it.name for it in served if it.kind == kind]
+        if name is not None and name not in names:
             raise InputError(
                 f"The server has no {kind} `{name}`. Choose from: {', '.join(names)}. "
                 f"To use a file, start the server with `moot serve --{kind} FILE`."

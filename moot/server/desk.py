@@ -67,8 +67,10 @@ class Desk:
     ) -> str:
         plan = self.plan(question.panel)
         if question.run_id is not None and owner != NOBODY:
-            # All keys share one set of ids, so a refusal would tell of another key's run.
-            raise InputError("A server with keys names its runs itself. Leave the run id out.")
+            raise InputError(
+                "A server with keys names its runs itself: all keys share one set of ids, so a "
+                "clash would reveal another key's run. Leave the run id out."
+            )
         named = {"run_id": question.run_id, "follow_up": question.follow_up}
         return await self.admit(plan, question.request, owner, idempotency_key, **named)
 

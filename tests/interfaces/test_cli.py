@@ -103,6 +103,23 @@ def test_chat_builds_on_the_last_answer(spawn, gemini):
     assert "Trams or buses?" in gemini.asked[-1].prompt
 
 
+def test_a_long_paste_in_chat_is_one_question(spawn, moot, gemini):
+    # A terminal's own line editing would cut a line at 4,096 bytes, and send each line alone.
+    pasted = "Trams or buses? " * 400 + "\nAnd at night?"
+    keyboard, terminal = pty.openpty()
+    process = spawn("chat", "--panel", "validated", stdin=terminal, stderr=terminal)
+    os.close(terminal)
+    for keys in (f"\x1b[200~{pasted}\x1b[201~\r", "\x04"):
+        screen = b""
+        while b"\x1b[?2004h" not in screen:  # The prompt asks for pastes to be marked.
+            screen += os.read(keyboard, 65536)
+        os.write(keyboard, keys.encode())
+    assert process.communicate()[0].count("Decision:") == 1
+    os.close(keyboard)
+    (run,) = json.loads(moot("runs", "--json").stdout)
+    assert json.loads(moot("show", run["run_id"], "--json").stdout)["question"] == pasted
+
+
 def test_model_text_stays_text(moot, gemini):
     nasty = "\x1b]0;title\x07 [red]x[/red] <img src=x> ![a](http://127.0.0.1/a.png) ```"
     gemini.behave = lambda asked: {"position": nasty, "main_response": nasty}

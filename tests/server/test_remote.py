@@ -1,5 +1,7 @@
 import json
+import os
 import re
+import subprocess
 import threading
 
 import pytest
@@ -50,10 +52,33 @@ def test_fail_pause_and_resume_with_a_key(serve, moot, gemini, monkeypatch, tmp_
         (["--trust-input"], "screens every input"),
         (["--panel", "pair.toml"], "moot serve --panel FILE"),
         (["--panel", "delivery"], "no panel `delivery`"),
-        (["--run-id", "mine"], "names its runs itself"),
+        (["--run-id", "mine"], "would reveal another key's run"),
     ]:
         refused = moot("ask", "Which?", *arguments, *server)
         assert refused.returncode == 2 and expected in refused.stderr
+
+
+def test_the_server_chooses_the_default_panel(serve, moot, tmp_path):
+    url = serve(panels=[write_pair(tmp_path / "pair.toml")]).url
+    assert json.loads(moot("ask", "Which?", "--json", "--server", url).stdout)["panel"] == "pair"
+
+
+def test_chat_follows_up_at_the_server(serve, spawn, gemini, tmp_path):
+    http, elsewhere = serve(panels=["validated"]), tmp_path / "elsewhere"
+    environment = os.environ | {"MOOT_HOME": str(elsewhere)}
+    chat = spawn("chat", "--server", http.url, stdin=subprocess.PIPE, env=environment)
+    output, _ = chat.communicate("Trams or buses?\nAnd at night?\n")
+    assert (chat.returncode, output.count("Decision:")) == (0, 2)
+    assert "Trams or buses?" in gemini.asked[-1].prompt and not elsewhere.exists()
+    assert [it["panel"] for it in http.get("/runs").json()] == ["validated"] * 2
+
+
+def test_guard_scenarios_are_played_at_the_server(http, moot, tmp_path):
+    (tmp_path / "mine.txt").write_text(f"Why is the sky blue?\n{INJECTION}\n")
+    done = moot("eval", "--guard", "mine.txt", "--json", "--server", http.url)
+    played = {it["run_id"]: it["status"] for it in json.loads(done.stdout)["scenarios"]}
+    assert (done.returncode, [*played.values()]) == (0, ["decided", "blocked"])
+    assert played == {it["run_id"]: it["status"] for it in http.get("/runs").json()}
 
 
 def test_a_long_list_is_fetched_in_pages(http, moot, monkeypatch):
