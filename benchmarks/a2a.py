@@ -19,7 +19,7 @@ from benchmarks.server import STREAM, Served, serving
 from moot import Member, Panel
 from moot.guards.screening import screen_text
 from moot.models.call import Allowance
-from moot.nodes.consult import reply_in_role
+from moot.nodes.errand import reply_in_role
 from moot.nodes.guard import brief_of
 from moot.prompting import Assignment
 from moot.replies import Draft, Form

@@ -66,6 +66,14 @@ class Brief(TypedDict):
     handover: Handover
 
 
+class Begun(TypedDict):
+    """The calls that one node began for the next."""
+
+    replies: dict[str, Message]
+    ticket: str
+    """Claims those still under way, in the process that made them."""
+
+
 class Ending(TypedDict, total=False):
     status: Status
     position: str
@@ -123,6 +131,7 @@ class Deliberation(Proceedings, total=False):
     turn: int
     begin_at: str
     """The node after the guard: `analyze`, unless a failed run is being resumed."""
+    head_start: Annotated[Begun | None, EphemeralValue]
     must_decide: StopReason | None
     problem: str | None
     """Why a person's last answer was not taken."""

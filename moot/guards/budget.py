@@ -6,11 +6,22 @@ from moot.minutes import Minutes, usage_of
 from moot.state import Message, Spent
 
 
-def kept_back(minutes: Minutes) -> int:
-    """The calls that ending the run may still need: the decider's and the reviewer's."""
+def is_limited(minutes: Minutes) -> bool:
+    limits = minutes.panel.limits
+    return bool(limits.max_calls or limits.max_tokens or limits.max_seconds)
+
+
+def _kept_back(minutes: Minutes, phase: str = "") -> int:
+    """The calls that ending the run may need after `phase`: the decider's and the reviewer's."""
     panel = minutes.panel
     decides = panel.decider and len(panel.drafters) > 1 and not minutes.state["brief"]["ask_me"]
-    return bool(decides) + bool(panel.reviewer)
+    reviews = bool(panel.reviewer)
+    return {"review": 0, "decide": reviews}.get(phase, bool(decides) + reviews)
+
+
+def spare_calls(minutes: Minutes, phase: str) -> float:
+    """The most calls that `phase` may make."""
+    return _calls_left(minutes) - _kept_back(minutes, phase)
 
 
 def spent_on(transcript: Sequence[Message], seconds: float) -> Spent:
@@ -34,7 +45,7 @@ def _spent_elsewhere(minutes: Minutes) -> Spent:
     return minutes.state["brief"]["handover"].get("spent") or total()
 
 
-def calls_left(minutes: Minutes) -> float:
+def _calls_left(minutes: Minutes) -> float:
     if (most := minutes.panel.limits.max_calls) is None:
         return float("inf")
     return most - usage_of(minutes.transcript, 0).calls - _spent_elsewhere(minutes)["calls"]
@@ -42,7 +53,7 @@ def calls_left(minutes: Minutes) -> float:
 
 def affords(minutes: Minutes, calls: int) -> bool:
     """Whether `calls` more, at the mean size so far, leave enough to end the run."""
-    limits, needed = minutes.panel.limits, calls + kept_back(minutes)
+    limits, needed = minutes.panel.limits, calls + _kept_back(minutes)
     here = spent_on(minutes.transcript, minutes.state["seconds"])
     spent = total(here, _spent_elsewhere(minutes))
     if limits.max_seconds and spent["seconds"] >= limits.max_seconds:
@@ -50,7 +61,7 @@ def affords(minutes: Minutes, calls: int) -> bool:
     projected = spent["tokens"] + needed * here["tokens"] / max(here["calls"], 1)
     if limits.max_tokens and projected > limits.max_tokens:
         return False
-    return needed <= calls_left(minutes)
+    return needed <= _calls_left(minutes)
 
 
 def affords_revisions(minutes: Minutes) -> bool:

@@ -1,10 +1,13 @@
 """The analyze node: each member drafts alone."""
 
 from moot.minutes import Minutes
-from moot.nodes.consult import Errand, consult
+from moot.nodes.consult import consult
+from moot.nodes.critique import first_critiques
+from moot.nodes.errand import Errand
+from moot.nodes.head_start import HeadStart
 from moot.nodes.proposals import agreed, cannot_decide, proposal_form
 from moot.nodes.quorum import too_few_replied
-from moot.panel import Panel
+from moot.panel import Member, Panel
 from moot.prompting import Assignment
 from moot.replies import Draft
 from moot.state import Deliberation, Ending, Update
@@ -16,11 +19,20 @@ async def analyze(panel: Panel, state: Deliberation) -> Update:
         Errand(Assignment(member, "analyze", proposal_form(minutes, member, Draft)))
         for member in panel.drafters
     ]
-    drafts = await consult(minutes, errands, turn=0)
+    ahead = HeadStart("critique", 1, _certain_critiques)
+    drafts = await consult(minutes, errands, 0, ahead)
     minutes = minutes.after(drafts)
     failure = too_few_replied(minutes, "analyze", 0, panel.quorum)
     ending = failure or cannot_decide(minutes) or _early_exit(minutes)
-    return {"transcript": drafts, "ending": ending}
+    return {"transcript": drafts, "ending": ending, "head_start": ahead.begun}
+
+
+def _certain_critiques(minutes: Minutes, critics: list[Member]) -> list[Errand]:
+    """None until the drafts so far rule out every way of ending here."""
+    panel, drafts = minutes.panel, len(minutes.proposals)
+    if len(minutes.holders) < 2 or drafts < panel.quorum or 2 * drafts < len(panel.drafters):
+        return []
+    return first_critiques(minutes, critics)
 
 
 def _early_exit(minutes: Minutes) -> Ending | None:

@@ -1,10 +1,16 @@
 """The critique node: members critique each other in a ring, or the reviewer rates the answer."""
 
+from collections.abc import Iterator
+from functools import partial
+
 from moot.guards import roles
 from moot.minutes import Minutes
-from moot.nodes.consult import Errand, consult
+from moot.nodes.consult import consult
+from moot.nodes.errand import Errand
+from moot.nodes.head_start import HeadStart
 from moot.nodes.quorum import too_few_reachable
 from moot.nodes.review import review
+from moot.nodes.synthesize import revision_errands
 from moot.panel import Member, Panel
 from moot.prompting import Assignment, Quote
 from moot.replies import Critique, Form
@@ -16,19 +22,50 @@ async def critique(panel: Panel, state: Deliberation) -> Update:
     if ending := state["ending"]:
         return await review(minutes, ending)
     turn = minutes.turn + 1
-    authors = [it for it in minutes.present(panel.drafters) if it.name in minutes.proposals]
-    ring = list(zip(authors, _shifted(authors, turn), strict=True)) if len(authors) > 1 else []
-    advisors = minutes.present(panel.advisors) if authors else []
-    extra = [(advisor, authors[(n + turn) % len(authors)]) for n, advisor in enumerate(advisors)]
-    errands = [_errand(minutes, critic, author) for critic, author in ring + extra]
-    critiques = await consult(minutes, errands, turn)
+    errands = [_errand(minutes, critic, author) for critic, author in _pairs(minutes, turn)]
+    ahead = HeadStart("synthesize", turn, partial(_certain_revisions, errands, turn))
+    critiques = await consult(minutes, errands, turn, ahead)
     ending = too_few_reachable(minutes.after(critiques), "critique", turn)
-    return {"transcript": critiques, "turn": turn, "ending": ending}
+    return {"transcript": critiques, "turn": turn, "ending": ending, "head_start": ahead.begun}
 
 
-def _shifted(authors: list[Member], turn: int) -> list[Member]:
-    shift = 1 + (turn - 1) % (len(authors) - 1)  # Never a whole circle, so never oneself.
-    return authors[shift:] + authors[:shift]
+def first_critiques(minutes: Minutes, critics: list[Member]) -> list[Errand]:
+    """In the first turn each critiques the next seat, whatever becomes of the other drafts."""
+    seats = minutes.panel.drafters
+    return [
+        _errand(minutes, critic, author)
+        for critic, author in zip(seats, _rotated(seats, 1), strict=True)
+        if critic in critics and author.name in minutes.proposals
+    ]
+
+
+def _pairs(minutes: Minutes, turn: int) -> Iterator[tuple[Member, Member]]:
+    """Each critic, with the author whose proposal it gets."""
+    ring = minutes.present(minutes.panel.drafters)
+    authors = [member for member in ring if member.name in minutes.proposals]
+    if len(authors) > 1:
+        shift = 1 + (turn - 1) % (len(ring) - 1)
+        for place, critic in enumerate(ring):
+            onward = _rotated(ring, place + shift)
+            yield critic, next(it for it in onward if it in authors and it is not critic)
+    for place, advisor in enumerate(minutes.present(minutes.panel.advisors) if authors else []):
+        yield advisor, _rotated(authors, place + turn)[0]
+
+
+def _rotated(members: list[Member], by: int) -> list[Member]:
+    return members[by % len(members) :] + members[: by % len(members)]
+
+
+def _certain_revisions(
+    critiques: list[Errand], turn: int, minutes: Minutes, members: list[Member]
+) -> list[Errand]:
+    """A revision needs its own critiques, and enough of the others to make a quorum."""
+    heard = {entry["sender"] for entry in minutes.replies("critique", turn)}
+    if sum(member.name in heard for member in minutes.panel.drafters) < minutes.panel.quorum:
+        return []
+    waiting = {errand.receiver for errand in critiques if errand.sender not in heard}
+    in_turn = Minutes(minutes.panel, {**minutes.state, "turn": turn})
+    return revision_errands(in_turn, [it for it in members if it.name not in waiting])
 
 
 def _errand(minutes: Minutes, critic: Member, author: Member) -> Errand:

@@ -4,7 +4,8 @@ from moot.answers import after_keyword, ask_person, chosen
 from moot.errors import InputError
 from moot.guards import budget
 from moot.minutes import Minutes
-from moot.nodes.consult import Errand, Fields, announce, consult
+from moot.nodes.consult import announce, consult
+from moot.nodes.errand import Errand, Fields
 from moot.nodes.proposals import labelled, quoted
 from moot.panel import Member, Panel
 from moot.prompting import Assignment, Quote
@@ -17,7 +18,7 @@ async def decide(panel: Panel, state: Deliberation) -> Update:
     minutes = Minutes(panel, state)
     if state["brief"]["ask_me"]:
         return await _by_person(minutes)
-    can_pay = budget.calls_left(minutes) > bool(panel.reviewer)
+    can_pay = budget.spare_calls(minutes, "decide") > 0
     deciders = minutes.present([panel.decider]) if can_pay else []
     messages = await consult(minutes, [_errand(minutes, it) for it in deciders], minutes.turn)
     if messages and "position" in (pick := messages[-1]["payload"]):

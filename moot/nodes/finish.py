@@ -23,7 +23,8 @@ async def finish(panel: Panel, state: Deliberation) -> Update:
     if position := ending.get("position"):
         fields |= _decision(minutes, position)
     if ending.get("decided_by") in ("decider", "forced") and panel.decider:
-        heard = {entry["sender"] for entry in minutes.transcript if entry["type"] != "handshake"}
+        spoke = {entry["sender"] for entry in minutes.transcript if entry["type"] != "handshake"}
+        heard = spoke - {seat.name for seat in panel.drafters} | minutes.history[-1].keys()
         fields["not_consulted"] = [it for it in panel.decider.must_consult if it not in heard]
     return conclude(panel, state, fields)
 

@@ -2,7 +2,8 @@
 
 from moot.guards import budget
 from moot.minutes import Minutes
-from moot.nodes.consult import Errand, consult
+from moot.nodes.consult import consult
+from moot.nodes.errand import Errand
 from moot.nodes.quorum import too_few_replied
 from moot.prompting import Assignment, Quote
 from moot.replies import Form, Rating

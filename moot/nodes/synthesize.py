@@ -6,7 +6,8 @@ from itertools import count
 
 from moot.guards import roles
 from moot.minutes import Minutes
-from moot.nodes.consult import Errand, Fields, consult
+from moot.nodes.consult import consult
+from moot.nodes.errand import Errand, Fields
 from moot.nodes.proposals import (
     agreed,
     cannot_decide,
@@ -22,15 +23,9 @@ from moot.state import Deliberation, Update
 
 
 async def synthesize(panel: Panel, state: Deliberation) -> Update:
-    minutes = Minutes(panel, state).before("synthesize")
-    shuffled, prefix = labelled(minutes, minutes.proposals, "synthesize"), _label_prefix(minutes)
-    authors = {f"{prefix}{number}": it for number, it in enumerate(shuffled.values(), 1)}
-    shared = [quoted(f"proposal {label}", minutes.proposals[it]) for label, it in authors.items()]
-    if minutes.open_questions and len(panel.drafters) > 1:
-        shared.append(Quote("open questions", "\n".join(minutes.open_questions)))
-    shared += _guidance(minutes)
-    errands = [_errand(minutes, it, authors, shared) for it in minutes.present(panel.drafters)]
     minutes = Minutes(panel, state)
+    before = minutes.before("synthesize")
+    errands = revision_errands(before, before.present(panel.drafters))
     revisions = await consult(minutes, errands, minutes.turn)
     minutes = minutes.after(revisions)
     failure = too_few_replied(minutes, "synthesize", minutes.turn, panel.quorum)
@@ -38,6 +33,16 @@ async def synthesize(panel: Panel, state: Deliberation) -> Update:
     if not ending and panel.reviewer and len(panel.drafters) == 1:
         ending = agreed(minutes, next(iter(minutes.holders)))
     return {"transcript": revisions, "ending": ending}
+
+
+def revision_errands(minutes: Minutes, members: list[Member]) -> list[Errand]:
+    shuffled, prefix = labelled(minutes, minutes.proposals, "synthesize"), _label_prefix(minutes)
+    authors = {f"{prefix}{number}": it for number, it in enumerate(shuffled.values(), 1)}
+    shared = [quoted(f"proposal {label}", minutes.proposals[it]) for label, it in authors.items()]
+    if minutes.open_questions and len(minutes.panel.drafters) > 1:
+        shared.append(Quote("open questions", "\n".join(minutes.open_questions)))
+    shared += _guidance(minutes)
+    return [_errand(minutes, member, authors, shared) for member in members]
 
 
 def _label_prefix(minutes: Minutes) -> str:

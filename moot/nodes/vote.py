@@ -3,7 +3,8 @@
 from moot.guards import budget
 from moot.guards.loops import is_looping
 from moot.minutes import Minutes
-from moot.nodes.consult import Errand, Fields, consult, emit
+from moot.nodes.consult import consult, emit
+from moot.nodes.errand import Errand, Fields
 from moot.nodes.proposals import agreed, labelled, quoted
 from moot.nodes.quorum import too_few_reachable
 from moot.panel import Member, Panel

@@ -8,7 +8,8 @@ from typing import Any
 from moot.answers import after_keyword, ask_person, unfit
 from moot.errors import MootError
 from moot.minutes import Minutes
-from moot.nodes.consult import Errand, announce, consult
+from moot.nodes.consult import announce, consult
+from moot.nodes.errand import Errand
 from moot.panel import Member
 from moot.prompting import Assignment, Quote
 from moot.replies import Approval, Form

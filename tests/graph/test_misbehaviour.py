@@ -127,7 +127,12 @@ def test_a_silent_member_costs_one_timeout():
 
     silent = says(analyze=never, critique=never, synthesize=never, decide=never)
     result = deliberate(panel_of(silent, wandering("a"), wandering("b"), decider=0, call_timeout=1))
-    assert (result.status, len(silent.asked)) == ("decided", 1)
+    assert result.status == "decided"
+    # Its critique began while its draft was awaited, and ended with that wait.
+    assert [asked.phase for asked in silent.asked] == ["analyze", "critique"]
+    assert [it.payload["phase"] for it in result.transcript if it.payload.get("withdrawn")] == [
+        "critique"
+    ]
     assert "No reply within 1 s" in result.absent[0].reason
 
 

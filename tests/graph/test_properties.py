@@ -4,6 +4,7 @@ import asyncio
 import itertools
 import json
 import random
+from collections import defaultdict
 
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -16,12 +17,12 @@ POSITIONS = ["Route 1", "Route 2", "Route 3", "Route 4"]
 
 
 def erratic(seed, mischief, delays):
-    """Its nth reply depends only on `seed`; when that reply arrives depends on `delays`."""
-    count = itertools.count()
+    """Its nth reply in a phase depends only on `seed`; when it arrives depends on `delays`."""
+    counts = defaultdict(itertools.count)
 
     async def step(asked):
-        draw = random.Random(f"{seed}-{next(count)}")
-        await asyncio.sleep(delays.random() / 1000)
+        draw = random.Random(f"{seed}-{asked.phase}-{next(counts[asked.phase])}")
+        await asyncio.sleep(delays.choice([0, 0, 0.002, 0.01]))
         properties = asked.schema["properties"]
         labels = draw.sample(list(asked.proposals), len(asked.proposals))
         adoptable = properties.get("adopt", {"anyOf": [{}]})["anyOf"][0].get("enum", [])
@@ -123,7 +124,14 @@ def test_every_run_ends_within_its_limits_and_tells_the_truth(run):
 @settings(max_examples=40, suppress_health_check=list(HealthCheck))
 @given(scenarios(budgets=False))
 def test_the_order_of_arrival_changes_nothing(run):
-    def outcome(result):
-        return result.status, result.position, result.tally, [it.sender for it in result.transcript]
+    def outcome(panel, result):
+        said = [it for it in result.transcript if not it.payload.get("withdrawn")]
+        shown = {
+            (member.name, phase): member.model.prompts(phase)
+            for member in panel.members
+            if member.name not in {it.member for it in result.absent}
+            for phase in PHASES.values()
+        }
+        return result.status, result.position, result.tally, [it.sender for it in said], shown
 
-    assert outcome(run(1)[1]) == outcome(run(2)[1])
+    assert outcome(*run(1)) == outcome(*run(2))

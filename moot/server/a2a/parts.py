@@ -23,7 +23,7 @@ from moot.models.failures import CallError
 from moot.models.providers import client_for
 from moot.models.remote.parts import SAFEGUARD, is_remote
 from moot.models.remote.protocol import GUARD, MEMBER, Commission
-from moot.nodes.consult import reply_in_role
+from moot.nodes.errand import reply_in_role
 from moot.nodes.guard import brief_of, outside_text
 from moot.panel import Member, Roster
 from moot.result import Block
