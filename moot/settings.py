@@ -36,7 +36,7 @@ def home() -> Path:
 
 
 def uses_vertex() -> bool:
-    return (setting("GOOGLE_GENAI_USE_VERTEXAI") or "").lower() in ("true", "1")
+    return (setting("GOOGLE_GENAI_USE_VERTEXAI") or "").lower() in ("true", "1", "yes")
 
 
 def gemini_is_set_up() -> bool:

@@ -11,8 +11,8 @@ from langchain_core import exceptions
 from moot.errors import MootError
 from moot.text import one_line, redact, storable
 
-_RETRY_DELAY = re.compile(r"retryDelay\W+([\d.]+)s")
-_QUOTA_IS_SPENT = re.compile(r"PerDay|insufficient_quota|limit: 0\b")
+_RETRY_DELAY = re.compile(r"(?:retryDelay\W+|retry in )(\d+(?:\.\d+)?)(m?)s")
+_QUOTA_IS_SPENT = re.compile(r"PerDay|insufficient_quota|limit: 0\b|spending cap|prepayment")
 _BAD_KEY = re.compile(r"API[ _]key", re.IGNORECASE)
 _TRANSPORT_ERRORS = {"TransportError", "ConnectionError", "ClientConnectionError"}
 _KEY_VARIABLES = {
@@ -58,10 +58,10 @@ def diagnose(error: Exception, key: str, secrets: Iterable[str] = ()) -> Failure
     status = next(filter(None, map(_status, chain)), 0)
     if isinstance(error, MootError):
         return Failure(said, lasting=getattr(error, "lasting", True))
-    if status == 429 or isinstance(error, exceptions.ModelRateLimitError):
+    if status in (402, 429) or isinstance(error, exceptions.ModelRateLimitError):
         wait = _requested_wait(chain, everything)
         spent = wait is None and "exceeded your current quota" in everything
-        if spent or _QUOTA_IS_SPENT.search(everything):
+        if status == 402 or spent or _QUOTA_IS_SPENT.search(everything):
             return Failure(f"{said} Raise the quota or use another model.", lasting=True)
         reason = f"{said} Resume later, or raise the quota."
         return Failure(reason, retryable=True, lasting=True, rate_limited=True, wait=wait)
@@ -85,7 +85,7 @@ def block_reason(reply: Any) -> str | None:
     metadata = getattr(reply, "response_metadata", {})
     if blocked := (metadata.get("prompt_feedback") or {}).get("block_reason"):
         return f"The provider blocked the prompt ({getattr(blocked, 'name', blocked)})."
-    if metadata.get("normalized_finish_reason") == "refusal":
+    if metadata.get("normalized_finish_reason") in ("refusal", "content_filter"):
         return f"The provider withheld the reply ({metadata.get('finish_reason', 'refusal')})."
     return None
 
@@ -115,8 +115,9 @@ def _status(error: BaseException) -> int | None:
 
 
 def _requested_wait(chain: list[BaseException], everything: str) -> float | None:
-    if delay := _RETRY_DELAY.search(everything):
-        return float(delay[1])
+    # Gemini's `retryDelay` is in whole seconds, rounded down. Its message has the exact figure.
+    if delays := _RETRY_DELAY.findall(everything):
+        return max(float(number) / (1000 if milli else 1) for number, milli in delays)
     for link in chain:
         with contextlib.suppress(AttributeError, KeyError, ValueError):
             return float(link.response.headers["retry-after"])  # type: ignore[attr-defined]

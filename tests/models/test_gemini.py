@@ -2,13 +2,17 @@
 
 import itertools
 import json
+import re
 import time
 
 import pytest
+from google.genai.errors import ClientError
+from google.genai.types import GenerateContentConfig
 
-from moot import Member, Panel, ask, resume
-from tests.scripted import run
-from tests.standin import Raw, gemini_error, gemini_reply
+from moot import Member, Panel, ask, flow, replies, resume
+from moot.models.failures import diagnose
+from tests.scripted import PHASES, run
+from tests.standin import Raw, gemini_error, gemini_reply, split_by_role
 
 
 def solo(**limits):
@@ -16,7 +20,7 @@ def solo(**limits):
 
 
 def test_each_member_sends_its_temperature_and_the_schema(gemini):
-    result = ask("Which?", options=["Trams", "Buses"])
+    result = ask("Which?", options=["Trams", "Buses"], model="gemma-4-31b-it")
     settings = [asked.request["generationConfig"] for asked in gemini.asked]
     assert sorted(it["temperature"] for it in settings) == [0.2, 0.3, 0.4, 0.5, 0.8]
     assert gemini.asked[0].schema["properties"]["position"]["enum"] == ["Trams", "Buses"]
@@ -28,9 +32,37 @@ def test_max_output_tokens_is_sent(gemini):
     assert gemini.asked[0].request["generationConfig"]["maxOutputTokens"] == 777
 
 
-def test_temperature_is_left_out_where_it_is_refused(gemini):
-    ask("Which?", model="gemini-3.8-flash")
-    assert not any("temperature" in asked.request["generationConfig"] for asked in gemini.asked)
+@pytest.mark.parametrize(
+    "given",
+    [{}, {"model": "gemini-3.8-flash"}, {"model": "gemma-4-31b-it", "panel": solo()}],
+    ids=["the default alias", "fixed sampling", "none given"],
+)
+def test_no_sampling_setting_is_sent_where_it_is_refused_or_unset(gemini, given):
+    ask("Which?", **given)
+    sent = {name for asked in gemini.asked for name in asked.request["generationConfig"]}
+    assert sent == {"responseMimeType", "responseJsonSchema"}
+
+
+def keywords(schema):
+    inner = [*schema.get("properties", {}).values(), *schema.get("anyOf", ())]
+    inner += [schema["items"]] if "items" in schema else []
+    return set(schema).union(*map(keywords, inner))
+
+
+def test_schemas_keep_their_order_and_use_only_keywords_that_gemini_supports(gemini):
+    gemini.behave = split_by_role
+    ask("Which?", panel="product")
+    ask("Which?", panel="validated")
+    ask("Which?")
+    flow("Build it")
+    assert {asked.phase for asked in gemini.asked} == set(PHASES.values())
+    # The SDK's description of the field lists them, each in backticks.
+    listed = GenerateContentConfig.model_fields["response_json_schema"].description
+    for asked in gemini.asked:
+        assert keywords(asked.schema) <= set(re.findall(r"-\s+`(\w+)`", listed))
+        fields = list(getattr(replies, asked.schema["title"]).model_fields)
+        sent = list(asked.schema["properties"])
+        assert sent == asked.schema["required"] == sorted(sent, key=fields.index)
 
 
 @pytest.mark.parametrize(
@@ -40,6 +72,9 @@ def test_temperature_is_left_out_where_it_is_refused(gemini):
         (403, "Consumer 'api_key:stand-in-key' has been suspended.", "Check GOOGLE_API_KEY"),
         (404, "This model is no longer available.", "--model"),
         (429, "You exceeded your current quota.", "Raise the quota"),
+        (429, "Your project has exceeded its monthly spending cap.", "Raise the quota"),
+        (429, "Your prepayment credits are depleted.", "Raise the quota"),
+        (402, "Your prepayment credits are depleted.", "Raise the quota"),
     ],
 )
 def test_what_cannot_succeed_is_explained_and_not_retried(gemini, code, said, fix):
@@ -50,6 +85,21 @@ def test_what_cannot_succeed_is_explained_and_not_retried(gemini, code, said, fi
         all(part in result.error for part in ("solo", said[:9], fix)) and "\n" not in result.error
     )
     assert "stand-in-key" not in result.model_dump_json()
+
+
+@pytest.mark.parametrize(("period", "calls"), [("Day", 1), ("Minute", 10)])
+def test_a_daily_quota_is_not_waited_for_though_it_names_a_delay(gemini, period, calls):
+    refusal = gemini_error(429, "You exceeded your current quota.", retry_delay=0)
+    quota = {"quotaId": f"GenerateRequestsPer{period}PerProjectPerModel-FreeTier"}
+    refusal.body["error"]["details"].append({"violations": [quota]})
+    gemini.behave = lambda asked: refusal
+    assert (ask("Which?", panel=solo()).status, len(gemini.asked)) == ("failed", calls)
+
+
+@pytest.mark.parametrize(("said", "rounded", "wait"), [("20.5s", 20, 20.5), ("750.0ms", 0, 0.75)])
+def test_the_exact_wait_is_taken_over_the_rounded_one(said, rounded, wait):
+    body = gemini_error(429, f"Please retry in {said}.", retry_delay=rounded).body
+    assert diagnose(ClientError(429, body), "the key").wait == wait
 
 
 def test_a_retired_model_can_be_replaced_on_resume(gemini):
@@ -102,6 +152,7 @@ def cut_off(asked):
             1,
         ),
         (lambda _: Raw(200, {"candidates": [{"finishReason": "SAFETY"}]}), "withheld", 1),
+        (lambda _: Raw(200, {"candidates": [{"finishReason": "RECITATION"}]}), "RECITATION", 1),
         (lambda _: Raw(200, gemini_reply("")), "empty", 2),
     ],
 )

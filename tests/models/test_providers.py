@@ -9,6 +9,7 @@ from langchain_core.language_models import FakeListChatModel
 from moot import Member, Panel, ask
 from moot.models.providers import _clients
 from moot.replies import Draft, Form
+from moot.settings import DEFAULT_GEMINI_MODEL
 from tests.scripted import Asked, deliberate, panel_of, run
 from tests.standin import Loopback
 
@@ -103,3 +104,9 @@ def test_a_missing_key_names_its_variable():
 def test_a_model_without_structured_output_is_asked_in_words():
     model = FakeListChatModel(responses=[json.dumps(Asked("", Form(Draft).schema).reply())])
     assert deliberate(panel_of(model)).decided_by == "single"
+
+
+@pytest.mark.parametrize("value", ["True", "1", "yes"])
+def test_vertex_is_turned_on_by_the_values_that_the_client_takes(monkeypatch, value):
+    monkeypatch.setenv("GOOGLE_GENAI_USE_VERTEXAI", value)
+    assert Panel.load("validated").seated().members[0].model == DEFAULT_GEMINI_MODEL
