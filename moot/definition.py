@@ -2,7 +2,9 @@
 
 import difflib
 import os
+import re
 import tomllib
+import unicodedata
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -48,6 +50,8 @@ def explain(error: ValidationError) -> str:
     if fault["type"] == "missing":
         return f"`{place}` is required."
     message = fault["msg"].removeprefix("Value error, ")
+    if fault["type"] == "int_type":
+        message += ", with no quotes or decimal point"
     return one_line(f"{place}: {message}" if place else message)
 
 
@@ -74,8 +78,17 @@ def read_definition(source: Source, kind: str) -> dict[str, Any]:
         except OSError as error:
             raise PanelError(f"Can't read {source}: {error.strerror}.") from None
     try:
-        return {"name": path.stem, **tomllib.loads(decode(data, str(source)))}
+        return {"name": path.stem, **tomllib.loads(text := decode(data, str(source)))}
     except tomllib.TOMLDecodeError as error:
-        raise PanelError(f"{source} is not valid TOML: {error}.") from None
+        raise PanelError(f"{source} is not valid TOML: {error}.{_lookalike(text, error)}") from None
     except InputError as error:
         raise PanelError(str(error)) from None
+
+
+def _lookalike(text: str, error: tomllib.TOMLDecodeError) -> str:
+    """Names a no-break space or curly quote at the fault, which looks right in an editor."""
+    if place := re.search(r"line (\d+), column (\d+)", str(error)):
+        line = text.split("\n")[int(place[1]) - 1]
+        if not (found := line[int(place[2]) - 1 :][:1]).isascii():
+            return f" Retype the {unicodedata.name(found, 'character').lower()} there."
+    return ""

@@ -19,7 +19,7 @@ from moot.documents.table import read_table
 from moot.documents.text import clean, decode
 from moot.errors import InputError
 
-_OLD_OR_ENCRYPTED_OFFICE = b"\xd0\xcf\x11\xe0"
+OLD_OR_ENCRYPTED_OFFICE = b"\xd0\xcf\x11\xe0"
 _HTML_SUFFIXES = {".html", ".htm", ".xhtml"}
 _HTML_START = re.compile(r"\s*<(!doctype html|html)\b", re.IGNORECASE)
 _CONTENT = re.compile(r"[^\s,;\ufeff\u200b]")  # A spreadsheet saves empty rows as ",,,".
@@ -72,7 +72,7 @@ def _extract(name: str, data: bytes) -> str:
         from moot.documents.pdf import read_pdf
 
         return clean(read_pdf(data, name))
-    if data.startswith(_OLD_OR_ENCRYPTED_OFFICE):
+    if data.startswith(OLD_OR_ENCRYPTED_OFFICE):
         raise InputError(
             f"{name} is password-protected or in an old Office format. "
             "Save it as .docx, PDF or CSV, without a password."

@@ -4,13 +4,9 @@ import re
 
 from moot.errors import InputError
 
-# Western European is the only legacy Latin code page listed: offered its siblings too,
-# the detector reads "£40" as "Ł40".
-_ENCODINGS = (
-    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1252", "cp1251", "cp1253", "cp1255", "cp1256"),
-    *("cp932", "euc-jp", "gb18030", "big5", "cp949"),
-)
+# No legacy code page is listed, as their bytes don't say which one is meant: the same four read
+# "Łódź" or "£ódŸ", and a detector that is offered them can take "café" for Greek.
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -19,11 +15,18 @@ def decode(data: bytes, name: str) -> str:
     import chardet
 
     found = chardet.detect(
-        data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS, no_match_encoding=None
+        data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS, no_match_encoding="utf-8"
     )
     if found["encoding"] is None:
         raise InputError(f"{name} is not a text file. Save it as UTF-8 text.")
-    return clean(data.decode(found["encoding"], errors="replace"))
+    try:
+        return clean(data.decode(found["encoding"]))
+    except UnicodeDecodeError as error:
+        line = clean(error.object[: error.start].decode(error.encoding)).count("\n") + 1
+        raise InputError(
+            f"{name} is not UTF-8 at line {line}, and doesn't say which code page it is in. "
+            'Save it as UTF-8 (in Excel, "CSV UTF-8").'
+        ) from None
 
 
 def clean(text: str) -> str:

@@ -14,6 +14,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
+from moot.documents.reading import OLD_OR_ENCRYPTED_OFFICE
 from moot.documents.text import clean, decode
 from moot.errors import InputError
 from moot.text import one_line
@@ -31,7 +32,6 @@ _SYNONYMS = {
     "option": "options",
     "expected": "expect",
 }
-_OLD_OR_ENCRYPTED_OFFICE = b"\xd0\xcf\x11\xe0"
 _JSON_START = re.compile(r'[\s\[]*\{\s*"')
 _BETWEEN_VALUES = re.compile(r"[\s,\[\]\ufeff]*")
 
@@ -62,7 +62,7 @@ def cell_text(value: Any, column: str) -> str:
 def read_rows(path: str, required: Sequence[str]) -> list[Row]:
     """The rows that are not empty. A table's header is its first row with `required` in it."""
     data = read_file(path)
-    if data.startswith(_OLD_OR_ENCRYPTED_OFFICE):
+    if data.startswith(OLD_OR_ENCRYPTED_OFFICE):
         raise InputError(f"{path} is an old or locked workbook. Save it as plain .xlsx or CSV.")
     if data.startswith(b"PK\x03\x04"):
         rows = _workbook_rows(path, data, required)

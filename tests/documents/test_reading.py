@@ -13,7 +13,7 @@ WESTERN = "José’s naïve estimate is £40 – “about €45”.\nShould we a
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
 def test_text_is_the_same_however_it_was_saved(encoding, newline):
     assert decode(WESTERN.replace("\n", newline).encode(encoding), "a.txt") == WESTERN
 
@@ -21,20 +21,35 @@ def test_text_is_the_same_however_it_was_saved(encoding, newline):
 @pytest.mark.parametrize(
     ("text", "encoding"),
     [
+        (WESTERN.replace("\n", " "), "cp1252"),
+        ("A café for £40", "cp1252"),
+        ("Signed in Łódź.", "cp1250"),
+        ("Die Größe", "mac_roman"),
         ("Стоит ли принять это предложение?", "cp1251"),
-        ("Πρέπει να δεχτούμε αυτή την πρόταση;", "cp1253"),
         ("この提案を受け入れるべきですか?", "shift_jis"),
         ("请比较这两种数据库方案的优缺点。", "gb18030"),
-        ("€5", "utf-8"),
-        ("a", "utf-8"),
-        ("a +AGEAYgBj- b ~{abcd~}", "utf-8"),
-        ("invisible \U000e0041\u200b", "utf-8"),
-        pytest.param("x" * 300_000 + "é", "utf-8", id="late accent"),
-        ("", "utf-8"),
     ],
 )
-def test_other_scripts_and_easily_mistaken_text(text, encoding):
-    assert decode(text.encode(encoding), "a.txt") == text
+@pytest.mark.parametrize("start", ["Notes\r\n", "Résumé " * 500 + "\n"], ids=["alone", "mixed"])
+def test_a_legacy_code_page_is_named_and_never_guessed(start, text, encoding):
+    with pytest.raises(InputError, match=r"^a\.txt is not UTF-8 at line 2, .* Save it as UTF-8"):
+        decode(start.encode() + text.encode(encoding), "a.txt")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "请比较这两种数据库方案的优缺点。",
+        "€5",
+        "a",
+        "a +AGEAYgBj- b ~{abcd~}",
+        "invisible \U000e0041\u200b",
+        pytest.param("x" * 300_000 + "é", id="late accent"),
+        "",
+    ],
+)
+def test_utf_8_is_not_mistaken_for_anything_else(text):
+    assert decode(text.encode(), "a.txt") == text
 
 
 @pytest.mark.parametrize("name", ["a.txt", "a.md", "a.py", "Makefile"])

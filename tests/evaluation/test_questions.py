@@ -39,7 +39,7 @@ def workbook(*lines):
         "\r\n\r\n".join(map(json.dumps, RECORDS)).encode("utf-8-sig"),
         json.dumps(RECORDS, indent=2),
         TABLE,
-        TABLE.encode("cp1252"),
+        TABLE.encode("utf-8-sig"),
         TABLE.encode("utf-16"),
         f"My quiz, week 2\n,,\n{TABLE},,\n",
         TABLE.replace("Oil | Tea", "\"['Oil', 'Tea']\""),

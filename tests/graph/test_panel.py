@@ -20,7 +20,7 @@ def test_the_council_is_as_described():
     assert council.decider.name == "product_manager"
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_file_as_windows_saves_it(encoding):
     panel = load(MEMBER.replace("\n", "\r\n"), encoding)
     assert (panel.name, panel.members[0].role) == ("mine", "Analyste financière")
@@ -33,6 +33,9 @@ def test_a_file_as_windows_saves_it(encoding):
         ("name = 'x'", "`members` is required"),
         ("members = []", "0 members"),
         ('[[members]]\nname = "a"', "`role` is required"),
+        (MEMBER + "temperature =\xa01", "Retype the no-break space"),
+        (MEMBER + "persona = “Bold”", "Retype the left double quotation mark"),
+        (MEMBER + '[limits]\nmax_turns = "2"', "no quotes"),
         (MEMBER + "temprature = 1", "unknown key `temprature`. Did you mean `temperature`"),
         (MEMBER + "[limits]\nMax_Turns = 1", "Did you mean `max_turns`"),
         (MEMBER + "[limits]\nmax_turns = 0", "max_turns"),
