@@ -120,16 +120,8 @@ def set_up_logging() -> None:
     form = (setting("MOOT_LOG_FORMAT") or "text").lower()
     if form not in ("text", "json"):
         raise InputError("MOOT_LOG_FORMAT must be `text` or `json`.")
-    _log_with(_JsonLines() if form == "json" else _Lines())
-
-
-def log_as_json() -> None:
-    _log_with(_JsonLines())
-
-
-def _log_with(formatter: logging.Formatter) -> None:
     handler = logging.StreamHandler()
-    handler.setFormatter(formatter)
+    handler.setFormatter(_JsonLines() if form == "json" else _Lines())
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.captureWarnings(True)
     log.setLevel(logging.INFO)

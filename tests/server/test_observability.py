@@ -59,7 +59,8 @@ def test_logs_hold_no_question_and_no_key(monkeypatch, capsys):
     monkeypatch.setattr(logging, "captureWarnings", lambda _: None)
     monkeypatch.setattr(observability.log, "level", observability.log.level)
     question = "Whom do we lay off?"
-    observability.log_as_json()
+    monkeypatch.setenv("MOOT_LOG_FORMAT", "json")
+    observability.set_up_logging()
     try:
         raise KeyError(question)
     except KeyError:
