@@ -10,7 +10,7 @@ from moot.errors import MootError, SetupError
 from moot.guards.screening import screen_text
 from moot.models.call import Call
 from moot.models.providers import client_for
-from moot.models.remote.parts import is_remote
+from moot.models.remote.parts import is_remote, remote_parts, with_parts
 from moot.panel import Member, Panel, model_name
 from moot.replies import Critique, Form
 from moot.runs import Runs
@@ -21,7 +21,9 @@ _PROBE = 'Reply with this JSON object: {"critique": "This is only a test."}'
 
 
 async def doctor(options: Namespace) -> int:
-    panel = Panel.load(options.panel).seated(options.model)
+    # With MOOT_PARTS, the panel is the one that `moot serve` would split, seated as it would be.
+    name = options.panel or ("validated" if remote_parts() else "council")
+    panel = with_parts({name: Panel.load(name).seated(options.model)}, name)[name]
     set_up_tracing()
     sharing: dict[tuple[object, ...], list[Member]] = {}
     for member in panel.members:

@@ -120,7 +120,7 @@ def build_parser() -> ArgumentParser:
 
     command(
         "doctor", "doctor:doctor", "check models, keys, the store and tracing", "--panel --model"
-    ).set_defaults(panel="council")
+    )
     command("status", "serving:status", "show the state of a server's parts", "--server --json")
 
     serve = command("serve", "serving:serve", "serve the web page, HTTP, A2A and MCP", "--model")

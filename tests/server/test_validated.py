@@ -61,10 +61,13 @@ def test_a_retry_after_a_502_buys_only_what_is_missing(http, gemini):
     assert len(http.get("/runs").json()) == 1
 
 
-def test_a_safeguard_out_of_reach_fails_closed_and_shows(serve, gemini, monkeypatch):
+def test_a_safeguard_out_of_reach_fails_closed_and_shows(serve, moot, gemini, monkeypatch):
     (gone := serve()).stop()
     monkeypatch.setenv("MOOT_PARTS", f"safeguard={gone.url}")
     http = serve()
     assert (http.post("/api/query", json={"query": "Why?"}).status_code, gemini.asked) == (502, [])
     agents = http.get("/status").json()["agents"]
     assert [name for name in PARTS if agents[name]["status"] != "Running"] == ["safeguard"]
+    checked = moot("doctor")
+    assert checked.returncode == 1 and "FIX  guard" in checked.stdout
+    assert "(critic)" in checked.stdout
