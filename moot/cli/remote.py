@@ -25,6 +25,7 @@ T = TypeVar("T")
 
 PATIENCE_SECONDS = 60
 PAUSE_SECONDS = 0.5
+QUEUED_SECONDS = 3
 PAGE = 1000
 # A stream carries a keep-alive every 10 s, so this much silence is a dead connection.
 STREAM_TIMEOUT = httpx2.Timeout(35, connect=10)
@@ -130,6 +131,23 @@ class RemoteRuns:
         return accepted.last_event_id
 
     async def outcome(self, run_id: str, on_event: OnEvent | None = None, after: int = 0) -> Result:
+        said = f"Run {run_id} is waiting for the server, or one of its workers, to take it up."
+        untaken = asyncio.get_running_loop().call_later(QUEUED_SECONDS, note, said)
+        if after:
+            untaken.cancel()  # A resumed run may be silent for as long as a reply takes.
+
+        def seen(event: Any) -> None:
+            if event["type"] != "started":
+                untaken.cancel()
+            if on_event:
+                on_event(event)
+
+        try:
+            return await self._follow(run_id, seen, after)
+        finally:
+            untaken.cancel()
+
+    async def _follow(self, run_id: str, on_event: OnEvent, after: int) -> Result:
         """Follow the run to its end or pause, reconnecting from the last event seen."""
         patience = _Patience()
         while True:
@@ -139,8 +157,7 @@ class RemoteRuns:
                         if event.event == "error":
                             raise OutageError(json.loads(event.data)["detail"])
                         after, data, patience = int(event.id), json.loads(event.data), _Patience()
-                        if on_event:
-                            on_event(data)
+                        on_event(data)
                         if event.event == "result":
                             return Result(**data["result"])
                 if (result := await self.get(run_id)).status != "running":

@@ -121,7 +121,8 @@ class Runs:
         plan = (plan or load_plan(stored, replaces_models=model is not None)).seated(model)
         if pending is None:
             if not await self.dispatcher.dispatch(run_id, plan):
-                raise RunConflictError(f"The run `{run_id}` is being run by another process.")
+                how = "being run by, or waiting for," if run["detached"] else "being run by"
+                raise RunConflictError(f"The run `{run_id}` is {how} another process.")
             return last.id
         columns = {"status": "running", "epoch": run["epoch"] + 1, "pending": json.dumps(pending)}
         columns |= {"attempts": 0, **self._detachment(plan)}

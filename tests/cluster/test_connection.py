@@ -85,6 +85,7 @@ def test_a_run_with_no_worker_says_what_it_waits_for(
     asking = spawn("ask", "Which?", "--run-id", "lonely")
     assert asking.stderr.readline().startswith("Run lonely")
     assert "waiting for a free worker on the task queue `unstaffed`" in asking.stderr.readline()
+    assert "waiting for" in spawn("resume", "lonely").communicate(timeout=60)[1]
     spawn("worker")
     assert asking.wait(60) == 0
     assert "waiting" not in spawn("ask", "And now?").communicate(timeout=60)[1]

@@ -1,3 +1,4 @@
+import asyncio
 import json
 import os
 import re
@@ -6,6 +7,7 @@ import threading
 
 import pytest
 
+from moot.runs.runner import Runner
 from tests.server.calls import INJECTION, outcome, start, until, write_pair
 from tests.standin import gemini_error, split_by_role
 
@@ -61,6 +63,20 @@ def test_fail_pause_and_resume_with_a_key(serve, moot, gemini, monkeypatch, tmp_
 def test_the_server_chooses_the_default_panel(serve, moot, tmp_path):
     url = serve(panels=[write_pair(tmp_path / "pair.toml")]).url
     assert json.loads(moot("ask", "Which?", "--json", "--server", url).stdout)["panel"] == "pair"
+
+
+def test_the_client_says_when_its_run_is_not_taken_up(http, moot, monkeypatch):
+    notes, execute = [], Runner.execute
+
+    async def once_noted(*arguments):
+        await asyncio.to_thread(until, lambda: notes)
+        return await execute(*arguments)
+
+    monkeypatch.setattr("moot.cli.remote.QUEUED_SECONDS", 0.1)
+    monkeypatch.setattr("moot.cli.remote.note", notes.append)
+    monkeypatch.setattr(Runner, "execute", once_noted)
+    assert moot("ask", "Now?", "--run-id", "q", "--server", http.url).returncode == 0
+    assert notes == ["Run q is waiting for the server, or one of its workers, to take it up."]
 
 
 def test_chat_follows_up_at_the_server(serve, spawn, gemini, tmp_path):
