@@ -140,9 +140,10 @@ function blocked(run) {
 }
 
 function failed(run, resume) {
+  const hasFailedStage = run.result.stages.some((stage) => stage.status === "failed");
   return [
     folded(h("p.verbatim", coded(run.result.error)), ANSWER_HEIGHT),
-    retryForm(run.isWorkflow, resume),
+    retryForm(hasFailedStage, resume),
   ];
 }
 
