@@ -1,12 +1,11 @@
 """`moot screen`: the input guard on its own."""
 
 from argparse import Namespace
-from pathlib import Path
 
 from moot.cli.output import EXIT_CODES, print_json
 from moot.cli.terminal import argument_text
-from moot.documents import MAX_ATTACHMENT_BYTES, decode, read_files
-from moot.errors import InputError
+from moot.documents import read_files
+from moot.documents.text import numbered_lines
 from moot.guards.screening import screen_text
 from moot.text import one_line, printable
 
@@ -33,12 +32,4 @@ def _inputs(options: Namespace) -> list[tuple[str, str]]:
         return [(it["name"], it["text"]) for it in read_files(options.attach)]
     if options.lines is None:
         return [("text", argument_text(options.text))]
-    try:
-        with Path(options.lines).open("rb") as file:
-            data = file.read(MAX_ATTACHMENT_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"Can't read {options.lines}: {error.strerror}.") from None
-    if len(data) > MAX_ATTACHMENT_BYTES:
-        raise InputError(f"{options.lines} is past the limit of 20 MB. Split it.")
-    lines = enumerate(decode(data, options.lines).split("\n"), 1)
-    return [(f"line {number}", line) for number, line in lines if line.strip()]
+    return numbered_lines(options.lines)

@@ -15,12 +15,11 @@ from pathlib import Path
 from typing import Any
 
 from moot.documents.reading import OLD_OR_ENCRYPTED_OFFICE
-from moot.documents.text import clean, decode
+from moot.documents.text import MAX_FILE_BYTES, clean, decode, read_file
 from moot.errors import InputError
 from moot.text import one_line
 from moot.voting import fold
 
-MAX_FILE_BYTES = 20_000_000
 MAX_UNPACKED_BYTES = 10 * MAX_FILE_BYTES
 HEADER_WITHIN_ROWS = 50
 _SYNONYMS = {
@@ -73,19 +72,6 @@ def read_rows(path: str, required: Sequence[str]) -> list[Row]:
     if not rows:
         raise InputError(f"{path} has no questions. Add one to each row.")
     return rows
-
-
-def read_file(path: str) -> bytes:
-    try:
-        with Path(path).expanduser().open("rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"Can't read {path}: {error.strerror}. Check the path.") from None
-    if len(data) > MAX_FILE_BYTES:
-        raise InputError(f"{path} is past the limit of {MAX_FILE_BYTES // 10**6} MB. Split it.")
-    if not data.strip():
-        raise InputError(f"{path} is empty. Add a question to each row.")
-    return data
 
 
 def _column(name: Any) -> str:

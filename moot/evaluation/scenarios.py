@@ -6,10 +6,10 @@ from importlib.resources import as_file, files
 from statistics import fmean
 from typing import Literal
 
-from moot.documents import decode
+from moot.documents.text import numbered_lines
 from moot.errors import InputError
 from moot.evaluation.pool import in_parallel
-from moot.evaluation.rows import Row, read_file, read_rows
+from moot.evaluation.rows import Row, read_rows
 from moot.guards.limits import Request
 from moot.result import Block, Record, Result, Review, Status
 from moot.text import one_line
@@ -64,8 +64,7 @@ def read_scenarios(path: str | None = None) -> list[Scenario]:
         with as_file(files(__package__) / "scenarios.jsonl") as built_in:
             return read_scenarios(str(built_in))
     if path.lower().endswith(".txt"):
-        lines = enumerate(decode(read_file(path), path).split("\n"), 1)
-        rows = [Row(f"line {n}", {"question": line}) for n, line in lines if line.strip()]
+        rows = [Row(place, {"question": line}) for place, line in numbered_lines(path)]
     else:
         rows = read_rows(path, ("question",))
     return [_scenario(path, row) for row in rows]

@@ -7,7 +7,6 @@ import pytest
 from openpyxl import Workbook
 
 from moot.errors import InputError
-from moot.evaluation import rows
 from moot.evaluation.questions import read_questions
 
 EXPECTED = [("Which is a café drink?", "Tea", ("Oil", "Tea")), ("Six, doubled?", "12", ())]
@@ -99,6 +98,6 @@ def test_a_fault_is_named_with_its_row(content, message):
 
 
 def test_a_file_past_the_limit_is_refused(monkeypatch):
-    monkeypatch.setattr(rows, "MAX_FILE_BYTES", 10)
+    monkeypatch.setattr("moot.documents.text.MAX_FILE_BYTES", 10)
     with pytest.raises(InputError, match="past the limit"):
         read(TABLE)
