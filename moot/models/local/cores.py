@@ -1,8 +1,6 @@
-"""Shares the machine: fewer threads while other processes hold cores, and fewer page faults."""
+"""Shares the machine: fewer threads while other processes hold cores."""
 
-import ctypes
 import os
-import platform
 import time
 from pathlib import Path
 
@@ -56,13 +54,3 @@ def _reading() -> tuple[float, float, float] | None:
         except (OSError, IndexError):  # The thread has ended.
             continue
     return time.monotonic(), waited / 1e9, idle
-
-
-def reuse_freed_memory() -> None:
-    """Stop glibc from handing each layer's scratch space back, only to fault it in again."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, top_pad, mmap_threshold = -1, -2, -3
-        libc = ctypes.CDLL(None)
-        libc.mallopt(mmap_threshold, 32 << 20)
-        libc.mallopt(trim_threshold, 128 << 20)
-        libc.mallopt(top_pad, 64 << 20)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from moot.models.local.checkpoint import checkpoint, loading
+from moot.models.local.heap import Heap
 from moot.models.local.request import Request
 
 if TYPE_CHECKING:
@@ -34,6 +35,7 @@ class Engine:
         self._inbox: queue.SimpleQueue[Request] = queue.SimpleQueue()
         self._last_progress: float | None = None
         self._cores: Cores | None = None
+        self._heap = Heap()
         self._closing = False
         self._computing = threading.Lock()
         threading.Thread(target=self._serve, name="moot-local", daemon=True).start()
@@ -68,10 +70,9 @@ class Engine:
                 import torch
 
                 from moot.models.local.batch import Batch
-                from moot.models.local.cores import Cores, reuse_freed_memory
+                from moot.models.local.cores import Cores
                 from moot.models.local.weights import load
 
-                reuse_freed_memory()
                 self._cores = self._cores or Cores()
                 with torch.inference_mode():
                     return Batch(files, load(files, folder, self._pulse))
@@ -96,6 +97,7 @@ class Engine:
         """Between pieces of work: fit the machine's load, or stop for good if exiting."""
         if self._cores:
             self._cores.adjust()
+        self._heap.trim()
         if self._closing:
             self._computing.release()
             threading.Event().wait()

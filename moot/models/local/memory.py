@@ -12,6 +12,8 @@ BLOCK = 512
 GROWTH = 64
 # Sharing fewer tokens than this is not worth reading somebody else's block at every step.
 WORTH_SHARING = 24
+# Up to this many are copied if they have been read, so as not to keep a whole block for them.
+WORTH_COPYING = 160
 
 _serials = count()
 
@@ -21,7 +23,7 @@ class Block:
 
     def __init__(self) -> None:
         self.serial = next(_serials)
-        self.capacity = 0
+        self.capacity = self.filled = 0
         self.layers: dict[int, tuple[Tensor, Tensor]] = {}
 
     def store(self, layer: int, at: int, keys: Tensor, values: Tensor) -> None:
@@ -31,6 +33,7 @@ class Block:
             held = self.layers[layer] = self._grown(old_keys), self._grown(old_values)
         held[0].narrow(1, at, keys.shape[1]).copy_(keys)
         held[1].narrow(1, at, keys.shape[1]).copy_(values)
+        self.filled = at + keys.shape[1]
 
     def make_room(self, tokens: int) -> None:
         self.capacity = max(self.capacity, -(-tokens // GROWTH) * GROWTH)
@@ -110,7 +113,8 @@ class Memory:
         context = Context(source.tokens[:], [Span(s.block, s.length, False) for s in source.spans])
         context.truncate(min(_common(source, tokens), len(tokens) - 1))
         if context.spans and (last := context.spans[-1]).length < BLOCK:
-            if not any(span.block is last.block for live in self._live for span in live.spans):
+            in_use = any(span.block is last.block for live in self._live for span in live.spans)
+            if not in_use or last.length <= min(last.block.filled, WORTH_COPYING):
                 context.spans[-1] = Span(last.block.head(last.length), last.length, owned=True)
             elif last.length < WORTH_SHARING:
                 context.truncate(len(context.tokens) - last.length)
