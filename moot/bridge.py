@@ -9,8 +9,8 @@ from functools import cache, partial
 from typing import Any, TypeVar, cast
 
 from langchain_core.runnables import Runnable
+from langgraph._internal._runnable import RunnableCallable
 from langgraph.func import task
-from langgraph.utils.runnable import RunnableCallable  # type: ignore[attr-defined]
 
 T = TypeVar("T")
 

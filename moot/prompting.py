@@ -5,9 +5,7 @@ import re
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, lru_cache
-from importlib.resources import files
-from string import Template
+from functools import lru_cache, partial
 
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 
@@ -15,13 +13,16 @@ from moot.documents import Attachment, select_passages
 from moot.guards import roles
 from moot.models.failures import CallError
 from moot.panel import Member
+from moot.prompts import instruction
 from moot.replies import Form
 from moot.state import Brief, Phase
+from moot.text import one_line
 
 # The same share in every phase, so that a provider's cache of the prompt's start keeps hitting.
 DOCUMENT_SHARE = 0.6
 RESERVED_TOKENS = 150  # For the chat template and a repair note.
 FENCE_TOKENS = 30
+SHORT_QUESTION_CHARACTERS = 2000  # Short enough for each member to read apart.
 CUT_MARK = " […]"
 _FENCE_TAG = re.compile(r"<(?=\s*/?\s*data\b)", re.IGNORECASE)
 _ranking = threading.Lock()
@@ -40,6 +41,12 @@ class Quote:
         title = re.sub('["<>]', "'", self.title)
         return f'<data name="{title}">\n{_FENCE_TAG.sub("&lt;", self.text)}\n</data>'
 
+    def plainly_fenced(self) -> str:
+        """Small models copy tags. The fence is longer than any run of quotes within it."""
+        fence = '"' * max([3, *(len(run) + 1 for run in re.findall('"+', self.text))])
+        title = one_line(self.title).replace('"', "'")
+        return f"{title[:1].upper()}{title[1:]}:\n{fence}\n{self.text}\n{fence}"
+
 
 @dataclass(frozen=True)
 class Assignment:
@@ -56,6 +63,8 @@ class Assignment:
     variables: Mapping[str, str] = field(default_factory=dict)
     options: Sequence[Quote] = ()
     """Filled in from the brief, and never shortened."""
+    is_plain: bool = False
+    """For a local model, which first replies in prose and is shown the form afterwards."""
 
 
 @dataclass(frozen=True)
@@ -71,7 +80,8 @@ def compose(brief: Brief, assignment: Assignment, room: int, count: CountTokens)
         random.Random(f"{brief['run_id']}{assignment.member.name}").shuffle(options)
         listed = Quote("options", "\n".join(f"- {option}" for option in options))
         assignment = replace(assignment, options=[listed])
-    room -= RESERVED_TOKENS + count(_template("system").template)
+    system = instruction("system_plain" if assignment.is_plain else "system")
+    room -= RESERVED_TOKENS + count(system)
     share = int((room - count("\n".join([brief["question"], *brief["options"]]))) * DOCUMENT_SHARE)
     documents, omitted = _documents(brief, max(share, 1), count)
     head = [*documents, Quote("question", brief["question"])]
@@ -79,36 +89,50 @@ def compose(brief: Brief, assignment: Assignment, room: int, count: CountTokens)
     if count(text) > room:
         assignment, cuts = _shortened(head, assignment, room, count)
         text, omitted = _render(head, assignment), [*omitted, *cuts]
-    system = _template("system").substitute().strip()
     return Prompt([SystemMessage(system), HumanMessage(text)], omitted)
 
 
-@cache
-def _template(name: str) -> Template:
-    return Template(files("moot").joinpath("prompts", f"{name}.md").read_text(encoding="utf-8"))
-
-
-def _join(quotes: Sequence[Quote]) -> str:
-    return "\n\n".join(quote.fenced() for quote in quotes)
+def _join(quotes: Sequence[Quote], fence: Callable[[Quote], str] = Quote.fenced) -> str:
+    return "\n\n".join(map(fence, quotes))
 
 
 def _render(head: Sequence[Quote], assignment: Assignment) -> str:
     member, form = assignment.member, assignment.form
-    task = _template(assignment.phase).substitute(
-        assignment.variables, shared=_join(assignment.shared), words=form.answer_words
-    )
-    identity = [f"Your role: {member.role}.", member.persona]
+    task = instruction(assignment.phase, words=form.answer_words, **assignment.variables)
+    about = [f"Your role: {member.role}.", member.persona]
     if roles.is_restricted(member):
-        identity.append(f"You {roles.bounds(member)}.")
-    fields = (f"- {name}: {it['description']}" for name, it in form.schema["properties"].items())
-    frame = _template("frame").substitute(
-        brief=_join(head),
-        task=task.strip(),
-        fields="\n".join(fields),
-        own=_join([*assignment.options, *assignment.own]),
-        identity=" ".join(filter(None, [*identity, *assignment.notes])),
-    )
-    return frame.strip()
+        about.append(f"You {roles.bounds(member)}.")
+    identity = " ".join(filter(None, [*about, *assignment.notes]))
+    if assignment.is_plain:
+        parts = _plain_parts(head, assignment, identity, task)
+    else:
+        fields = form.schema["properties"].items()
+        described = "\n".join(f"- {name}: {it['description']}" for name, it in fields)
+        parts = [
+            _join([*head, *assignment.shared]),
+            task,
+            instruction("fields", fields=described),
+            _join([*assignment.options, *assignment.own]),
+            identity,
+            instruction("reply"),
+        ]
+    return "\n\n".join(filter(None, parts))
+
+
+def _plain_parts(
+    head: Sequence[Quote], assignment: Assignment, identity: str, task: str
+) -> list[str]:
+    """A small model responds to whatever it read last: the question, if it is to answer it."""
+    *documents, question = head
+    asked, material = [question, *assignment.options], [*assignment.shared, *assignment.own]
+    if assignment.form.is_answer and len(question.text) <= SHORT_QUESTION_CHARACTERS:
+        first, last = [*documents, *material], asked
+    else:
+        first, last = [*head, *material, *assignment.options], []
+    if required := assignment.form.required_wording:
+        task += f" Your answer {required}."
+    fenced = partial(_join, fence=Quote.plainly_fenced)
+    return [fenced(first), identity, task, fenced(last)]
 
 
 def _documents(brief: Brief, budget: int, count: CountTokens) -> tuple[list[Quote], list[str]]:

@@ -40,8 +40,7 @@ class Draft(Reply):
         description="your full answer, with the facts and the working that lead to it"
     )
     position: Line = Field(
-        description="the answer itself in one short line: just the value, the choice, or the "
-        "specific actions"
+        description="just the value or the choice, or the plan's main measures in a few words"
     )
     key_insights: list[Line] = _few(2, "the points that matter most, a sentence each")
     questions_for_others: list[Line] = _few(1, "what you need to ask, if anything")
@@ -124,21 +123,30 @@ class Form:
         return next(iter(self.reply.model_fields))
 
     @property
+    def is_answer(self) -> bool:
+        return issubclass(self.reply, Draft)
+
+    @property
+    def opens_in_prose(self) -> bool:
+        return bool(self.schema["properties"][self.text_field].get("type") == "string")
+
+    @property
+    def required_wording(self) -> str:
+        opening = [f"starts with {it}" for it in self.required_text[:1]]
+        return " and contains ".join([*opening, *self.required_text[1:]])
+
+    @property
     def words(self) -> dict[str, tuple[int, int]]:
         """The least and most words per field, for local models, which don't heed a prompt's."""
-        answer = (
-            (15, 70)
-            if "position" in self.choices
-            else (self.answer_words // 12, self.answer_words * 2 // 5)
-        )
+        least = 5 if "position" in self.choices else self.answer_words // 12
         return {
-            "main_response": answer,
+            "main_response": (least, self.answer_words * 11 // 20),
             "position": (1, 14),
             "key_insights": (4, 14),
             "questions_for_others": (4, 12),
             "next_action": (3, 12),
             "would_change_if": (3, 12),
-            "critique": (15, 40),
+            "critique": (15, 50),
             "reasoning": (5, 20),
             "reason": (10, 40),
             "explanation": (10, 50),
@@ -163,22 +171,23 @@ class Form:
 
     @property
     def local_schema(self) -> dict[str, Any]:
-        """Small models ignore a request to start with given text, so decoding enforces it."""
-        if not self.required_text:
-            return self.schema
-        properties = self.schema["properties"]
-        opening = re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", self.required_text[0])
-        answer = properties["main_response"] | {"pattern": f"^{opening}(?s:.*)$"}
-        return self.schema | {"properties": properties | {"main_response": answer}}
+        properties = dict(self.schema["properties"])
+        # Small models take `position` for their job title, and say "None" to `would_change_if`.
+        for name, title in {"position": "final answer", "would_change_if": "main risk"}.items():
+            if name in properties:
+                properties[name] = properties[name] | {"title": title}
+        if self.required_text:  # They ignore a request to start with given text.
+            opening = re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", self.required_text[0])
+            pattern = {"pattern": f"^{opening}(?s:.*)$"}
+            properties["main_response"] = properties["main_response"] | pattern
+        return self.schema | {"properties": properties}
 
     def _narrowed(self, name: str, spec: dict[str, Any]) -> dict[str, Any]:
         text: dict[str, Any] = {"type": "string"}
         if choices := self.choices.get(name):
             text["enum"] = list(choices)
         if name == "main_response" and self.required_text:
-            first, *others = self.required_text
-            also = "".join(f" and contains {it}" for it in others)
-            return {**spec, "description": f"{spec['description']}; it starts with {first}{also}"}
+            return {**spec, "description": f"{spec['description']}; it {self.required_wording}"}
         if name == "action":
             return {"description": spec["description"], **text}
         if not choices:

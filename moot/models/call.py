@@ -70,7 +70,7 @@ class Call:
                 raise UnusableReplyError(
                     f"Invalid reply, and no budget to repair it: {fault}"
                 ) from None
-            note = f"Your last reply was not accepted: {fault} Send the whole JSON object again."
+            note = f"Your last reply was not accepted: {fault} Send the whole reply again."
         try:
             return self._read(await self._with_retries(with_note(messages, note)))
         except InvalidReplyError as fault:

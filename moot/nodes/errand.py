@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -84,6 +84,7 @@ async def reply_in_role(
     member = assignment.member
     client = await client_for(member)
     room = client.window_for(member) - client.reply_tokens(member)
+    assignment = replace(assignment, is_plain=client.is_plain(assignment.form))
     build = partial(compose, brief, assignment, room, client.count_tokens)
     is_slow = brief["attachments"] or client.provider == "local"
     prompt = await asyncio.to_thread(build) if is_slow else build()

@@ -58,13 +58,16 @@ def load_batch(folder):
         return Batch(files, load(files, files.weights_folder(), lambda: None))
 
 
-def submit(batch, text, max_tokens=12, schema=None, words=None, temperature=0, seed=0):
+def submit(
+    batch, text, max_tokens=12, schema=None, words=None, temperature=0, follow_up=None, seed=0
+):
     """Gives the row, and the list that its events will arrive in."""
     from moot.models.local.request import Request
 
     events = []
     messages = [{"role": "user", "content": text}]
-    batch.add(Request(messages, events.append, temperature, max_tokens, schema, words or {}, seed))
+    terms = temperature, max_tokens, schema, words or {}, seed, follow_up
+    batch.add(Request(messages, events.append, *terms))
     return batch.waiting[-1], events
 
 

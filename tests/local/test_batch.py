@@ -3,10 +3,11 @@
 import json
 
 import jsonschema
+import numpy as np
 import pytest
 
 from moot.models.local.request import Finished
-from moot.replies import Approval, Ballot, Draft, Form, Rating, Revision
+from moot.replies import Approval, Ballot, Critique, Draft, Form, Rating, Revision
 from tests.local.models import finish, load_batch, submit, text_of
 
 SHARED = "".join(f"Fact {number} is known. " for number in range(32))
@@ -75,8 +76,8 @@ def test_a_prefix_is_read_once_and_serves_the_next_phase(tiny):
 def test_calls_that_outgrow_memory_wait_and_still_come_out_right(tiny):
     batch = load_batch(folder := tiny(eos_token_id=None))
     batch.vocabulary.silent[batch.vocabulary.ends] = True
-    batch.memory.limit = 600
-    rows = [submit(batch, f"Call {n}", 280, temperature=1, seed=n)[0] for n in range(3)]
+    batch.memory.limit = 700
+    rows = [submit(batch, f"Call {n}", 420, temperature=1, seed=n)[0] for n in range(3)]
     sizes, restarted = [], set()
 
     def watch():
@@ -85,7 +86,7 @@ def test_calls_that_outgrow_memory_wait_and_still_come_out_right(tiny):
 
     finish(batch, watch)
     assert restarted
-    assert max(sizes) <= 600 + 2 * 64
+    assert max(sizes) <= 700 + 2 * 64
     assert_as_transformers_would(folder, batch, rows)
 
 
@@ -111,7 +112,8 @@ def test_a_failed_step_fails_its_calls_but_not_later_ones(tiny):
     assert_as_transformers_would(folder, batch, [row])
 
 
-def test_even_a_random_model_fills_every_form(tiny):
+@pytest.mark.parametrize("follow_up", [None, "Sum up."])
+def test_even_a_random_model_fills_every_form(tiny, follow_up):
     batch = load_batch(tiny())
     labels = ["A", "AB", 'say "no"', "Größe"]
     forms = [
@@ -119,10 +121,14 @@ def test_even_a_random_model_fills_every_form(tiny):
         Form(Revision, {"adopt": labels}),
         Form(Ballot, {"ranking": labels}),
         Form(Rating),
+        Form(Critique, without=frozenset({"violation"})),
         Form(Approval),
     ]
     words = dict.fromkeys(forms[0].words, (1, 2))
-    calls = [submit(batch, "Go", 1900, form.schema, words, temperature=1) for form in forms]
+    calls = [
+        submit(batch, "Go", 1900, form.local_schema, words, 1, form.opens_in_prose and follow_up)
+        for form in forms
+    ]
     # Left to itself, a random model would never end a string.
     batch.weights.model.lm_head.register_forward_hook(
         lambda _, __, logits: logits + 2 * logits.new_tensor(batch.vocabulary.closers)
@@ -133,6 +139,20 @@ def test_even_a_random_model_fills_every_form(tiny):
         jsonschema.validate(reply, form.schema)
         assert list(reply) == list(form.schema["properties"])
     assert sorted(replies[2]["ranking"]) == sorted(labels)
+
+
+def test_prose_reaches_the_caller_as_written_and_the_form_is_shown_only_after_it(tiny):
+    batch, prose = load_batch(tiny()), 'Say "hi",\n\tor C:\\new: 7 € {}'
+    row, events = submit(batch, "Go", 500, Form(Rating).schema, follow_up="Sum <|end|> up.")
+    vocabulary, writer = batch.vocabulary, row.writer
+    for token in [*vocabulary.guide.tokenize_str(prose), *vocabulary.ends]:
+        writer.write(np.where(np.arange(vocabulary.size) == token, 50, 0).astype(np.float32))
+    finish(batch)
+    assert json.loads(text_of(events))["explanation"] == prose
+    seen = batch.checkpoint.tokenizer.decode(writer.tokens)
+    turn = "<|end|><|start|>user\nSum <|end|> up.<|end|><|start|>assistant\n"
+    assert seen.startswith(f'{prose}{turn}{{ "rating')
+    assert writer.tokens.count(vocabulary.ends[0]) == 2
 
 
 @pytest.mark.parametrize("kind", ["llama", "gpt2"])
@@ -168,6 +188,32 @@ def test_a_model_in_half_precision_throughout_is_packed_as_on_a_gpu(tiny, monkey
     finish(batch)
     assert (batch.weights.precision, batch.memory.shares) == ("bfloat16", True)
     assert isinstance(events[-1], Finished)
+
+
+@pytest.mark.parametrize("kind", ["llama", "gpt2", "gpt_neox", "bloom"])
+def test_a_gpu_predicts_as_the_cpu_does(tiny, monkeypatch, kind):
+    import torch
+
+    from moot.models.local.memory import Context
+    from moot.models.local.runners import Feed
+
+    if not torch.cuda.is_available():
+        pytest.skip("There is no CUDA device.")
+    exact = load_batch(folder := tiny(kind))
+    monkeypatch.delenv("MOOT_LOCAL_PRECISION")
+    batch, logits = load_batch(folder), []
+    assert (batch.weights.device.type, batch.memory.shares) == ("cuda", exact.memory.shares)
+    for each in (exact, batch):
+        context = Context()
+        with torch.inference_mode():
+            for tokens in (list(range(250)) * 3, [7]):
+                context.extend(tokens)
+                logits += each.run([Feed(context, len(tokens), 1)])
+    expected, found = torch.cat(logits[:2]), torch.cat(logits[2:])
+    assert (expected - found).norm() < 0.05 * expected.norm()
+    calls = [submit(batch, prompt) for prompt in PROMPTS]
+    finish(batch)
+    assert all(isinstance(events[-1], Finished) for _, events in calls)
 
 
 def test_int8_is_given_up_for_a_model_that_it_changes(tiny, monkeypatch):

@@ -92,6 +92,8 @@ def test_bad_calls_are_refused_and_the_engine_goes_on(tiny):
         model.invoke("x" * 100)
     with pytest.raises(InputError, match="can't follow this schema"):
         model.invoke("x", schema={"type": "nothing"})
+    with pytest.raises(InputError, match="first field is required free text"):
+        model.invoke("x", schema=form(count={"type": "integer"}), follow_up="And?")
     assert 18 < model.invoke("x").usage_metadata["total_tokens"] <= 64
 
 

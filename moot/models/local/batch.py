@@ -7,19 +7,21 @@ from torch import Tensor
 
 from moot.models.local.checkpoint import Checkpoint
 from moot.models.local.guesses import Guesser
+from moot.models.local.json_writer import JsonWriter
 from moot.models.local.memory import Context
 from moot.models.local.request import Finished, Request
 from moot.models.local.runners import Feed, choose_runner
 from moot.models.local.weights import Weights
-from moot.models.local.writer import JsonWriter, Vocabulary, Writer
+from moot.models.local.writer import Vocabulary, Writer
 
 MOST_ROWS = 32
 STEP_TOKENS = 256
 STEP_SCORES = 1 << 20  # Tokens in a step times the length of their context, to bound memory.
 # Up to about here, a step's time goes on reading the weights, and one more token costs little.
 CHEAP_TOKENS = 24
-# The room that a reply is expected to need. If replies outgrow memory, the newest starts over.
-REPLY_ROOM = 192
+# To guess the room that a reply needs. If replies outgrow memory, the newest starts over.
+USUAL_WORDS = 150
+TOKENS_A_WORD = 2  # With the keys and their descriptions.
 
 
 @dataclass(eq=False)
@@ -33,6 +35,12 @@ class Row:
     @property
     def tokens(self) -> list[int]:
         return self.prompt + self.writer.tokens
+
+    @property
+    def still_to_write(self) -> int:
+        fields, limits = (self.request.schema or {}).get("properties", ()), self.request.words
+        words = sum(limits[field][1] for field in fields if field in limits) or USUAL_WORDS
+        return min(max(words * TOKENS_A_WORD - len(self.writer.tokens), 32), self.writer.room)
 
 
 class Batch:
@@ -55,14 +63,19 @@ class Batch:
     def add(self, request: Request) -> None:
         try:
             prompt = self.checkpoint.prompt(request.messages)
-            space = self.checkpoint.context_window - len(prompt)
-            kind = Writer if request.schema is None else JsonWriter
-            row = Row(request, prompt, kind(self.vocabulary, request, space))
+            row = Row(request, prompt, self._writer(request, len(prompt)))
         except Exception as error:
             request.send(error)
             return
         if not self._report(row):
             self.waiting.append(row)
+
+    def _writer(self, request: Request, prompt_size: int) -> Writer:
+        space = self.checkpoint.context_window - prompt_size
+        if request.schema is None:
+            return Writer(self.vocabulary, request, space)
+        follow_up = self.checkpoint.next_turn(request.follow_up) if request.follow_up else None
+        return JsonWriter(self.vocabulary, request, space, follow_up)
 
     def step(self) -> None:
         self.waiting = deque(row for row in self.waiting if not row.request.cancelled)
@@ -131,8 +144,8 @@ class Batch:
             return None
         row = self.waiting[0]
         tokens = row.tokens
-        needed = len(tokens) - self.memory.shared_with_live(tokens) + REPLY_ROOM
-        promised = sum(max(REPLY_ROOM - len(other.writer.tokens), 32) for other in self.active)
+        needed = len(tokens) - self.memory.shared_with_live(tokens) + row.still_to_write
+        promised = sum(other.still_to_write for other in self.active)
         if self.active and self.memory.in_use() + promised + needed > self.memory.limit:
             return None
         self.active[self.waiting.popleft()] = context = self.memory.open(tokens)

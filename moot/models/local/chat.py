@@ -26,7 +26,8 @@ class LocalChatModel(BaseChatModel):
 
     Instances with the same `model_id` share one copy of the weights, and their concurrent calls
     are batched. A call takes `schema` (JSON Schema), `max_tokens`, `words` (the least and most
-    words for the strings under a key) and `stall_timeout` (seconds without any progress).
+    words for the strings under a key), `follow_up` (what to ask once the schema's first field has
+    been written as an ordinary reply) and `stall_timeout` (seconds without any progress).
     """
 
     model_id: str = DEFAULT_MODEL
@@ -122,6 +123,7 @@ class LocalChatModel(BaseChatModel):
         schema: Mapping[str, Any] | None = None,
         max_tokens: int = 900,
         words: Mapping[str, tuple[int, int]] | None = None,
+        follow_up: str | None = None,
         stall_timeout: float = STALL_TIMEOUT,
         **_: Any,
     ) -> Iterator[Callable[[], float]]:
@@ -134,7 +136,9 @@ class LocalChatModel(BaseChatModel):
             {"role": turn["role"], "content": message.text}
             for turn, message in zip(convert_to_openai_messages(messages), messages, strict=True)
         ]
-        request = Request(turns, emit, self.temperature, max_tokens, schema, words or {}, self.seed)
+        request = Request(
+            turns, emit, self.temperature, max_tokens, schema, words or {}, self.seed, follow_up
+        )
         runner = engine(self.model_id)
 
         def patience() -> float:

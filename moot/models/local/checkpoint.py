@@ -61,6 +61,12 @@ class Checkpoint:
         plain = [{**turn, "content": self._plain(turn["content"])} for turn in messages]
         return self._encode(self._render(plain))
 
+    def next_turn(self, text: str) -> list[int]:
+        """The tokens that end a reply, say `text` to the model, and start its next reply."""
+        said = [("user", "."), ("assistant", _CUT), ("user", self._plain(text))]
+        chat = self._render([{"role": role, "content": content} for role, content in said])
+        return self._encode(chat.partition(_CUT)[2])
+
     def prompt(self, messages: list[dict[str, str]]) -> list[int]:
         """A chat's tokens, if they leave room for a reply."""
         tokens = self.chat_tokens(messages)

@@ -28,6 +28,7 @@ class Request:
     schema: Mapping[str, Any] | None
     words: Mapping[str, tuple[int, int]]
     seed: int | None
+    follow_up: str | None = None
     cancelled: bool = False
 
     def send(self, event: Event) -> None:

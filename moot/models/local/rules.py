@@ -4,6 +4,8 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from moot.errors import InputError
+
 NULL = "null"
 
 
@@ -25,7 +27,7 @@ class Rules:
         }
         # A description inside its key is read just when it matters.
         shown = {
-            key: f"{key} ({specs[key]['description']})"
+            key: f"{specs[key].get('title', key)} ({specs[key]['description']})"
             if "description" in specs.get(key, ())
             else key
             for key in fields
@@ -46,6 +48,14 @@ class Rules:
             if key in self.words
         }
         """For each field of prose, the names of several words of the fields that follow it."""
+
+    def opening(self) -> str:
+        """The reply up to the text of its first field."""
+        key = next(iter(self.names), "")
+        spec = self.schema["properties"][key] if key in self.schema.get("required", ()) else {}
+        if spec.get("type") != "string" or _choices(spec):
+            raise InputError("`follow_up` needs a schema whose first field is required free text.")
+        return f'{{{json.dumps(key, ensure_ascii=False)}: "'
 
 
 def _choices(spec: Any) -> list[str]:

@@ -1,0 +1,43 @@
+"""The prompt that a local model gets, which holds no form."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from moot import Member
+from moot.nodes.guard import brief_of
+from moot.prompting import SHORT_QUESTION_CHARACTERS, Assignment, Quote, compose
+from moot.replies import Critique, Draft, Form
+
+MEMBER = Member(name="m", role="Painter")
+
+
+def plain(question, phase, form, **parts):
+    assignment = Assignment(MEMBER, phase, form, is_plain=True, **parts)
+    prompt = compose(brief_of({"question": question}), assignment, 10_000, len)
+    return "\n".join(message.text for message in prompt.messages)
+
+
+@pytest.mark.parametrize(
+    ("question", "phase", "reply", "comes_last"),
+    [
+        ("Which colour?", "analyze", Draft, True),
+        ("Which colour?" + "?" * SHORT_QUESTION_CHARACTERS, "analyze", Draft, False),
+        ("Which colour?", "critique", Critique, False),
+    ],
+)
+def test_a_short_question_comes_last_when_it_is_to_be_answered(question, phase, reply, comes_last):
+    prompt = plain(question, phase, Form(reply), own=[Quote("a note", "Red fades.")])
+    assert (prompt.index(question) > prompt.index("Your role: Painter")) == comes_last
+    assert "Red fades." in prompt and "JSON" not in prompt
+
+
+def test_required_text_is_asked_for():
+    prompt = plain("Which?", "analyze", Form(Draft, required_text=["PLAN:", "COST:"]))
+    assert "starts with PLAN: and contains COST:" in prompt
+
+
+@given(st.text('"a\n'), st.text('"a\n'))
+def test_no_text_can_close_its_fence(title, text):
+    _, fence, inside = Quote(title, text).plainly_fenced().split("\n", 2)
+    assert inside == f"{text}\n{fence}" and fence not in text and set(fence) == {'"'}
