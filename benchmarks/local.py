@@ -1,4 +1,4 @@
-"""The local engine beside stock ChatHuggingFace: python -m benchmarks.local [PART ...]
+"""The local engine beside its peers: python -m benchmarks.local [PART ...]
 
 Each measurement has a process of its own, so that its peak of memory is its own.
 """
@@ -22,16 +22,17 @@ from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import convert_to_openai_messages
 
 import moot
-from benchmarks import machine, print_table, skip
+from benchmarks import llama, machine, print_table, skip
 from moot.models.local import DEFAULT_MODEL, LocalChatModel
 from moot.models.local.checkpoint import checkpoint
 
-PARTS = ("phase", "run", "stock-run", "agreement")
+PARTS = ("phase", "run", "stock-run", "llama-run", "agreement")
 QUESTION = (
     "Design a sustainable urban transportation system for a city of 2 million people that halves"
     " carbon emissions and stays economically viable"
 )
 PHASE_TOKENS = 64
+CITIES = ("Northport", "Eastfield", "Southam")  # So that no phase finds its prefix already read.
 Chat = list[dict[str, str]]
 Figures = dict[str, Any]
 
@@ -65,9 +66,24 @@ def moot_phase(model_id: str) -> Figures:
         seconds = time.perf_counter() - started
         return {"seconds": seconds, "tokens": sum(it["output_tokens"] for it in usage if it)}
 
-    # Another city each time, so that no phase finds its prefix already read.
-    phases = [asyncio.run(phase(city)) for city in ("Northport", "Eastfield", "Southam")]
-    return sorted(phases, key=lambda it: it["seconds"])[1] | {"load": loaded}
+    return median([asyncio.run(phase(city)) for city in CITIES]) | {"load": loaded}
+
+
+def median(phases: list[Figures]) -> Figures:
+    return sorted(phases, key=lambda it: it["seconds"])[len(phases) // 2]
+
+
+def llama_phase() -> Figures:
+    return median(llama.timed([[(it, PHASE_TOKENS) for it in phase_chats(c)] for c in CITIES]))
+
+
+def llama_run(calls: list[Figures]) -> Figures:
+    """moot's prompts again, a phase at a time, each to the length of moot's reply."""
+    phases: dict[tuple[str, int], list[llama.Call]] = {}
+    for call in calls:
+        phases.setdefault((call["phase"], call["turn"]), []).append((call["chat"], call["tokens"]))
+    timed = llama.timed(list(phases.values()))
+    return timed[0] | {total: sum(it[total] for it in timed) for total in ("seconds", "tokens")}
 
 
 def stock(model_id: str, calls: list[tuple[Chat, int]]) -> Figures:
@@ -92,8 +108,8 @@ class Recorder(BaseCallbackHandler):
         self.calls: dict[Any, Figures] = {}
 
     def on_chat_model_start(self, serialized: Any, messages: Any, **run: Any) -> None:
-        chat, phase = convert_to_openai_messages(messages[0]), run["metadata"]["phase"]
-        self.calls[run["run_id"]] = {"chat": chat, "phase": phase}
+        place = {name: run["metadata"][name] for name in ("phase", "turn")}
+        self.calls[run["run_id"]] = {"chat": convert_to_openai_messages(messages[0]), **place}
 
     def on_llm_end(self, response: Any, **run: Any) -> None:
         self.calls[run["run_id"]]["reply"] = response.generations[0][0].text
@@ -148,7 +164,8 @@ def predictions(model_id: str, calls: list[Figures], exact: bool) -> Figures:
 def _with_peak(measure: Callable[..., Figures], *arguments: Any) -> Figures:
     figures = measure(*arguments)
     unit = 1 if sys.platform == "darwin" else 1024
-    return figures | {"peak": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9}
+    usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    return figures | {"peak": max(usage.ru_maxrss for usage in usages) * unit / 1e9}
 
 
 def apart(measure: Callable[..., Figures], *arguments: Any) -> Figures:
@@ -184,9 +201,13 @@ def main() -> None:
     if not all(map(importlib.util.find_spec, ("torch", "langchain_huggingface"))):
         skip("it needs two extras: pip install '.[local,huggingface]'")
 
+    if not llama.COMMAND:
+        print("To compare with llama-server, set LLAMA_SERVER to the command that starts it.")
     if "phase" in parts:
         calls = [(chat, PHASE_TOKENS) for chat in phase_chats("Northport")]
         engines = {"moot": apart(moot_phase, model_id), "stock": apart(stock, model_id, calls)}
+        if llama.COMMAND:
+            engines["llama-server"] = apart(llama_phase)
         report(f"One phase on {model_id}", engines)
     if parts == {"phase"}:
         return
@@ -201,6 +222,8 @@ def main() -> None:
         # A draft has the least prompt to read per token written, so it is stock's best case.
         draft = run["calls"][0]
         engines["stock"] = apart(stock, model_id, [(draft["chat"], draft["tokens"])])
+    if "llama-run" in parts and llama.COMMAND:
+        engines["llama-server"] = apart(llama_run, run["calls"])
     report(f"A run of {len(run['calls'])} calls; stock replays one draft", engines)
     if "agreement" in parts:
         sample = one_per_phase(run)

@@ -5,6 +5,7 @@ The stalling provider's times, with no cost of CPU and every second copy sent on
 
 import random
 from collections.abc import Callable
+from functools import partial
 from statistics import fmean, quantiles
 
 from benchmarks import print_table
@@ -13,7 +14,9 @@ from moot.models.hedge import LATE
 
 QUESTIONS = 20_000  # Of each kind.
 MEMBERS = 5
+QUORUM = 3
 Phase = list[float]
+Turn = Callable[[Phase, Phase, Phase, float], float]
 draw = random.Random(0)
 
 
@@ -21,38 +24,37 @@ def plain() -> float:
     return stalling(draw, 0)
 
 
-def copied() -> float:
-    return min(plain(), LATE * MEDIAN_SECONDS + plain())
+def copied(after: float = LATE) -> float:
+    return min(plain(), after * MEDIAN_SECONDS + plain())
 
 
 def never_stalled() -> float:
     return MEDIAN_SECONDS * draw.lognormvariate(0, 0.35)
 
 
-def in_phases(drafts: Phase, critiques: Phase, revisions: Phase) -> float:
+def in_phases(drafts: Phase, critiques: Phase, revisions: Phase, differ: float) -> float:
     return max(drafts) + max(critiques) + max(revisions)
 
 
-def early_revisions(drafts: Phase, critiques: Phase, revisions: Phase) -> float:
-    return max(drafts) + max(map(sum, zip(critiques, revisions, strict=True)))
-
-
-def early_critiques(drafts: Phase, critiques: Phase, revisions: Phase) -> float:
-    """No critique starts before two drafts differ, and no revision before every draft is in."""
-    differ, last = sorted(drafts)[1], max(drafts)
-    chains = zip(drafts, critiques, revisions, strict=True)
-    return max(max(max(d, differ) + c, last) + r for d, c, r in chains)
+def with_head_starts(drafts: Phase, critiques: Phase, revisions: Phase, differ: float) -> float:
+    """`differ` is when two positions are first known."""
+    is_sure = max(differ, sorted(drafts)[QUORUM - 1])
+    critiqued = [max(is_sure, d) + c for d, c in zip(drafts, critiques, strict=True)]
+    earliest = max(*drafts, sorted(critiqued)[QUORUM - 1])
+    return max(max(earliest, c) + r for c, r in zip(critiqued, revisions, strict=True))
 
 
 def phase(call: Callable[[], float]) -> Phase:
     return [call() for _ in range(MEMBERS)]
 
 
-def mix(call: Callable[[], float], turn: Callable[[Phase, Phase, Phase], float]) -> list[float]:
+def mix(call: Callable[[], float], turn: Turn) -> list[float]:
     seconds = []
     for _ in range(QUESTIONS):
-        revised = turn(phase(call), phase(call), phase(call))
-        seconds += [max(phase(call)), revised, revised + max(phase(call))]
+        drafts, critiques, revisions, ballots = (phase(call) for _ in range(4))
+        split = turn(drafts, critiques, revisions, max(min(drafts[::2]), min(drafts[1::2])))
+        open_ = turn(drafts, critiques, revisions, sorted(drafts)[1]) + max(ballots)
+        seconds += [max(drafts), split, open_]
     return seconds
 
 
@@ -63,12 +65,13 @@ def main() -> None:
         p95 = quantiles(council, n=20)[-1] / quantiles(ours, n=20)[-1]
         return f"{fmean(council) / fmean(ours):.2f}x / {p95:.2f}x"
 
-    designs = {
-        "Without second copies": (plain, in_phases),
-        "As built": (copied, in_phases),
-        "If a revision waited only for its own critique": (copied, early_revisions),
-        "If critiques also began once two drafts differ": (copied, early_critiques),
-        "As built, if none of moot's calls stalled": (never_stalled, in_phases),
+    designs: dict[str, tuple[Callable[[], float], Turn]] = {
+        "No second copies, no head starts": (plain, in_phases),
+        "Second copies alone": (copied, in_phases),
+        "As built": (copied, with_head_starts),
+        "With a copy of every call past the median": (partial(copied, 1), with_head_starts),
+        "If none of moot's calls stalled": (never_stalled, with_head_starts),
+        "With every call sent twice": (partial(copied, 0), with_head_starts),
     }
     rows = ([name, lead(mix(*design))] for name, design in designs.items())
     print_table("Simulated lead over the bare council:", ["", "Mean / p95"], rows)
