@@ -11,7 +11,7 @@ from moot.models.local import attention
 from moot.models.local.memory import Context, Memory
 from moot.models.local.weights import Weights
 
-CPU_CACHE_BYTES = 1_450_000_000
+CPU_CACHE_BYTES = 1_300_000_000
 
 
 @dataclass(frozen=True)
