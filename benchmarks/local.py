@@ -26,7 +26,7 @@ from benchmarks import llama, machine, print_table, skip
 from moot.models.local import DEFAULT_MODEL, LocalChatModel
 from moot.models.local.checkpoint import checkpoint
 
-PARTS = ("phase", "run", "stock-run", "llama-run", "agreement")
+PARTS = ("phase", "run", "stock-run", "agreement")
 QUESTION = (
     "Design a sustainable urban transportation system for a city of 2 million people that halves"
     " carbon emissions and stays economically viable"
@@ -77,15 +77,6 @@ def llama_phase() -> Figures:
     return median(llama.timed([[(it, PHASE_TOKENS) for it in phase_chats(c)] for c in CITIES]))
 
 
-def llama_run(calls: list[Figures]) -> Figures:
-    """moot's prompts again, a phase at a time, each to the length of moot's reply."""
-    phases: dict[tuple[str, int], list[llama.Call]] = {}
-    for call in calls:
-        phases.setdefault((call["phase"], call["turn"]), []).append((call["chat"], call["tokens"]))
-    timed = llama.timed(list(phases.values()))
-    return timed[0] | {total: sum(it[total] for it in timed) for total in ("seconds", "tokens")}
-
-
 def stock(model_id: str, calls: list[tuple[Chat, int]]) -> Figures:
     """The calls one after another, which is all that it can do, each to the given length."""
     from langchain_huggingface import ChatHuggingFace, HuggingFacePipeline
@@ -108,8 +99,8 @@ class Recorder(BaseCallbackHandler):
         self.calls: dict[Any, Figures] = {}
 
     def on_chat_model_start(self, serialized: Any, messages: Any, **run: Any) -> None:
-        place = {name: run["metadata"][name] for name in ("phase", "turn")}
-        self.calls[run["run_id"]] = {"chat": convert_to_openai_messages(messages[0]), **place}
+        chat, phase = convert_to_openai_messages(messages[0]), run["metadata"]["phase"]
+        self.calls[run["run_id"]] = {"chat": chat, "phase": phase}
 
     def on_llm_end(self, response: Any, **run: Any) -> None:
         self.calls[run["run_id"]]["reply"] = response.generations[0][0].text
@@ -222,8 +213,6 @@ def main() -> None:
         # A draft has the least prompt to read per token written, so it is stock's best case.
         draft = run["calls"][0]
         engines["stock"] = apart(stock, model_id, [(draft["chat"], draft["tokens"])])
-    if "llama-run" in parts and llama.COMMAND:
-        engines["llama-server"] = apart(llama_run, run["calls"])
     report(f"A run of {len(run['calls'])} calls; stock replays one draft", engines)
     if "agreement" in parts:
         sample = one_per_phase(run)

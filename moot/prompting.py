@@ -63,6 +63,8 @@ class Assignment:
     variables: Mapping[str, str] = field(default_factory=dict)
     options: Sequence[Quote] = ()
     """Filled in from the brief, and never shortened."""
+    task: str | None = None
+    """The file that words the task, if not the phase's own."""
     is_plain: bool = False
     """For a local model, which first replies in prose and is shown the form afterwards."""
 
@@ -98,7 +100,8 @@ def _join(quotes: Sequence[Quote], fence: Callable[[Quote], str] = Quote.fenced)
 
 def _render(head: Sequence[Quote], assignment: Assignment) -> str:
     member, form = assignment.member, assignment.form
-    task = instruction(assignment.phase, words=form.answer_words, **assignment.variables)
+    wording = assignment.task or assignment.phase
+    task = instruction(wording, words=form.answer_words, **assignment.variables)
     about = [f"Your role: {member.role}.", member.persona]
     if roles.is_restricted(member):
         about.append(f"You {roles.bounds(member)}.")

@@ -15,8 +15,10 @@ from moot.state import Deliberation, Ending, Update
 
 async def analyze(panel: Panel, state: Deliberation) -> Update:
     minutes = Minutes(panel, state)
+    # Told how to write a plan, a small model adds measures and costs to any answer or deliverable.
+    task = "analyze_checked" if panel.reviewer or "stage" in state["brief"]["handover"] else None
     errands = [
-        Errand(Assignment(member, "analyze", proposal_form(minutes, member, Draft)))
+        Errand(Assignment(member, "analyze", proposal_form(minutes, member, Draft), task=task))
         for member in panel.drafters
     ]
     ahead = HeadStart("critique", 1, _certain_critiques)
