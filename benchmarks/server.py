@@ -168,7 +168,8 @@ async def listing(provider: Provider) -> Rows:
         with closing(sqlite3.connect(server.home / "moot.db")) as store, store:
             store.executemany(
                 "INSERT INTO runs (id, owner, created_at, updated_at, status, panel, question, "
-                "position, detached) VALUES (?, '', ?, ?, 'decided', 'council', ?, 'Postgres', 1)",
+                "position, detached, stamp) "
+                "VALUES (?, '', ?, ?, 'decided', 'council', ?, 'Postgres', 1, '')",
                 ((f"run{it}", it, it, cases.case(it)["question"]) for it in range(STORED)),
             )
         return [
