@@ -64,8 +64,9 @@ def _certain_revisions(
     if sum(member.name in heard for member in minutes.panel.drafters) < minutes.panel.quorum:
         return []
     waiting = {errand.receiver for errand in critiques if errand.sender not in heard}
-    in_turn = Minutes(minutes.panel, {**minutes.state, "turn": turn})
-    return revision_errands(in_turn, [it for it in members if it.name not in waiting])
+    if not (ready := [member for member in members if member.name not in waiting]):
+        return []
+    return revision_errands(Minutes(minutes.panel, {**minutes.state, "turn": turn}), ready)
 
 
 def _errand(minutes: Minutes, critic: Member, author: Member) -> Errand:

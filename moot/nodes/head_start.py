@@ -2,7 +2,7 @@
 
 A node still ends with its own phase. Early replies that are in by then have been checkpointed, and
 the next node takes over those and the calls still under way. So prompts, events and the transcript
-are what they would have been without the head start.
+are what they would have been without the head start, but for the cost of a withdrawn call.
 """
 
 import asyncio
@@ -17,9 +17,10 @@ from moot.bridge import checkpointed
 from moot.guards import budget
 from moot.minutes import Minutes, absences
 from moot.models.call import Allowance
+from moot.models.remote.parts import is_remote
 from moot.models.request import OnText
 from moot.nodes.errand import Errand, Fields, hear
-from moot.panel import Member, model_name
+from moot.panel import Member
 from moot.state import Begun, Message, message
 
 # If the next node doesn't come, as when the run is stopped between the two, the calls are dropped.
@@ -133,7 +134,7 @@ class HeadStart:
             member
             for member in minutes.present(minutes.panel.drafters)
             # A remote agent may hold one conversation, which has no place for two requests.
-            if member.name not in busy and not model_name(member.model).startswith("a2a:")
+            if member.name not in busy and not is_remote(member.model)
         ]
         for errand in self._ready(minutes, members):
             call = self._node.run(_EarlyCall, minutes, errand, self._turn)

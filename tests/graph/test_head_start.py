@@ -144,3 +144,17 @@ async def test_the_text_of_an_early_call_is_shown_once_its_phase_begins(gemini):
     critiquing = [it for it in events if it.get("phase") == "critique"]
     assert critiquing[0]["type"] == "phase"
     assert "data_scientist" in {it["member"] for it in critiquing if it["type"] == "text"}
+
+
+def test_a_remote_agent_gets_no_head_start(monkeypatch):
+    quick, seen = quick_four(), []
+    monkeypatch.setattr(head_start, "is_remote", lambda model: model is quick[0])
+
+    async def late(asked):
+        await until(lambda: quick[1].prompts("critique"))
+        await asyncio.sleep(0.05)
+        seen.extend(phases(quick[0]))
+        return "B"
+
+    deliberate(panel_of(*quick, says(analyze=late)))
+    assert seen == ["analyze"]
