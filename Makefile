@@ -4,7 +4,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 QUESTION := Design a sustainable urban transportation system for a city of 2 million people that \
 halves carbon emissions and stays economically viable
 
-.PHONY: help demo serve studio test test-cluster format bench soak
+.PHONY: help demo serve studio test test-cluster format snapshots bench soak
 
 help:  ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-14s%s\n", $$1, $$2}' Makefile
@@ -30,6 +30,9 @@ test-cluster: .venv/.dev  ## The tests that start Postgres and Temporal
 format: .venv/.dev  ## Fix what ruff can
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
+
+snapshots: .venv/.dev  ## Accept changes to prompts, help and wire shapes; then read the diff
+	$(BIN)/pytest tests/test_snapshots.py --inline-snapshot=create,fix || $(BIN)/pytest tests/test_snapshots.py
 
 bench: .venv/.dev  ## Speed and memory. ONLY="peers local" picks some; DATA=folder adds public data
 	$(BIN)/python -m benchmarks $(if $(DATA),--data $(DATA)) $(ONLY)
