@@ -21,8 +21,8 @@ from moot.guards.screening import screen_text
 from moot.models.call import Allowance
 from moot.nodes.errand import reply_in_role
 from moot.nodes.guard import brief_of
-from moot.prompting import Assignment
-from moot.replies import Draft, Form
+from moot.prompts.composing import Assignment
+from moot.prompts.forms import Draft, Form
 
 MOST_HOP_MS = 20
 CALLS, RUNS, WARM_UP = 100, 20, 3

@@ -130,7 +130,7 @@ def predictions(model_id: str, calls: list[Figures], exact: bool) -> Figures:
     from transformers import AutoModelForCausalLM
 
     from moot.models.local.memory import Context
-    from moot.models.local.runners import Feed, choose_runner
+    from moot.models.local.runners import StepInput, choose_runner
     from moot.models.local.weights import load
 
     files, found = checkpoint(model_id), []
@@ -147,7 +147,7 @@ def predictions(model_id: str, calls: list[Figures], exact: bool) -> Figures:
             if exact:
                 logits = model(torch.tensor([context.tokens]), logits_to_keep=len(reply)).logits[0]
             else:
-                [logits] = run([Feed(context, len(context.tokens), len(reply))])
+                [logits] = run([StepInput(context, len(context.tokens), len(reply))])
             found += logits.argmax(-1).tolist()
     return {"tokens": found, "precision": "fp32" if exact else weights.precision}
 

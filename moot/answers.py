@@ -7,7 +7,7 @@ from typing import Any
 from langgraph.types import interrupt
 
 from moot.errors import InputError
-from moot.guards.limits import checked_text
+from moot.guards.request import checked_text
 from moot.guards.screening import first_block
 from moot.result import Pause
 from moot.state import Brief

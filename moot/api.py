@@ -7,11 +7,11 @@ from functools import wraps
 from typing import Any, ParamSpec
 
 from moot.bridge import wait_for
-from moot.definition import Source
 from moot.documents import Attachment, read_files
 from moot.errors import InputError
-from moot.guards.limits import Request
+from moot.guards.request import Request
 from moot.panel import Panel
+from moot.panel.definition import Source
 from moot.result import Result
 from moot.runs import OnEvent, Plan, Runs
 from moot.settings import load_env_file

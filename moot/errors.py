@@ -33,6 +33,18 @@ class StoreError(MootError):
     """The store of runs can't be read or written."""
 
 
+class CallError(MootError):
+    """A member gave no usable reply. If `lasting`, asking again in this run would not help."""
+
+    def __init__(self, reason: str, *, lasting: bool = False) -> None:
+        super().__init__(reason)
+        self.lasting = lasting
+
+
+class UnusableReplyError(CallError):
+    """The model is there and answered, but not with anything that can be used."""
+
+
 def missing_extra(what: str, extra: str) -> SetupError:
     """The error for a feature whose optional packages are not installed."""
     return SetupError(

@@ -20,7 +20,7 @@ class Started(TypedDict):
     stages: list[str]
 
 
-class Resumed(TypedDict):
+class RunResumed(TypedDict):
     type: Literal["resumed"]
 
 
@@ -80,7 +80,7 @@ class Ended(TypedDict):
 
 Event = (
     Started
-    | Resumed
+    | RunResumed
     | PhaseBegan
     | TextWritten
     | MessageAdded

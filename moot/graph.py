@@ -10,7 +10,6 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Checkpointer
 
 from moot.bridge import node
-from moot.definition import Source
 from moot.guards import budget
 from moot.minutes import Minutes
 from moot.nodes.analyze import analyze
@@ -21,7 +20,8 @@ from moot.nodes.guard import guard
 from moot.nodes.synthesize import synthesize
 from moot.nodes.vote import vote
 from moot.panel import MAX_MEMBERS, Panel, Roster
-from moot.state import Deliberation, Outcome, Question, Update
+from moot.panel.definition import Source
+from moot.state import Deliberation, GraphInput, GraphOutput, Update
 from moot.tracing import set_up_tracing
 
 Graph = CompiledStateGraph[Any, Any, Any, Any]
@@ -30,7 +30,7 @@ Graph = CompiledStateGraph[Any, Any, Any, Any]
 def build_graph(panel: Panel | Source = "council", checkpointer: Checkpointer = None) -> Graph:
     """The compiled deliberation. As a subgraph, leave `checkpointer` out: it uses its parent's."""
     panel = Panel.load(panel).seated()
-    graph = StateGraph(Deliberation, input_schema=Question, output_schema=Outcome)
+    graph = StateGraph(Deliberation, input_schema=GraphInput, output_schema=GraphOutput)
     for step in (guard, analyze, critique, synthesize, vote, decide, finish):
         graph.add_node(step.__name__, node(timed(partial(step, panel)), step.__name__))
 

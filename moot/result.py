@@ -1,5 +1,7 @@
 """The result of a run: the same through every interface."""
 
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -40,11 +42,45 @@ class TranscriptMessage(Record):
     priority: Priority
 
 
-class Usage(Record):
+class ModelUsage(Record):
     calls: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
+    cost: float = Field(default=0, description="US dollars, abandoned requests included.")
+
+
+class Usage(ModelUsage):
+    """What one call, or any number of them, took."""
+
     seconds: float = 0
+    by_model: dict[str, ModelUsage] = {}
+
+    @classmethod
+    def of(cls, model: str, seconds: float = 0, **counts: Any) -> "Usage":
+        return cls(**counts, seconds=seconds, by_model={model: ModelUsage(**counts)})
+
+    @classmethod
+    def total(cls, parts: Iterable["Usage"]) -> "Usage":
+        parts, by_model = list(parts), defaultdict[str, list[ModelUsage]](list)
+        for part in parts:
+            for model, counts in part.by_model.items():
+                by_model[model].append(counts)
+        return cls(
+            **_sums(parts),
+            seconds=round(sum(part.seconds for part in parts), 3),
+            by_model={model: ModelUsage(**_sums(it)) for model, it in sorted(by_model.items())},
+        )
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage.total([self, other])
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+
+def _sums(parts: Sequence[ModelUsage]) -> dict[str, Any]:
+    return {name: round(sum(part[name] for part in parts), 8) for name in ModelUsage.model_fields}
 
 
 class Standing(Record):

@@ -2,6 +2,7 @@
 
 import io
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from moot.errors import InputError
@@ -16,7 +17,7 @@ def load_env_file() -> None:
         return
     from dotenv import load_dotenv
 
-    from moot.documents import decode
+    from moot.text import decode
 
     try:
         data = file.read_bytes()
@@ -29,6 +30,14 @@ def load_env_file() -> None:
 def setting(name: str) -> str | None:
     """A variable's value; an empty one counts as unset."""
     return os.environ.get(name, "").strip() or None
+
+
+def credentials(
+    keys: Sequence[str], addresses: Sequence[str] = ()
+) -> tuple[str | None, str | None]:
+    """A provider's key and the address that it goes to: of each, the first variable that is set."""
+    key, address = (next(filter(None, map(setting, names)), None) for names in (keys, addresses))
+    return key, address
 
 
 def home() -> Path:

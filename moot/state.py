@@ -98,7 +98,7 @@ def latest(value: T, writes: Sequence[T]) -> T:
     return writes[-1] if writes else value
 
 
-class Question(TypedDict, total=False):
+class GraphInput(TypedDict, total=False):
     """The input. It is ephemeral, so that a second run on a thread inherits none of it."""
 
     question: Annotated[str, EphemeralValue]
@@ -112,12 +112,12 @@ class Question(TypedDict, total=False):
     messages: Annotated[list[AnyMessage], add_messages]
 
 
-class Outcome(TypedDict, total=False):
+class GraphOutput(TypedDict, total=False):
     result: dict[str, Any] | None
     messages: Annotated[list[AnyMessage], add_messages]
 
 
-class Proceedings(Question, Outcome, total=False):
+class Proceedings(GraphInput, GraphOutput, total=False):
     """What a deliberation and a workflow both keep."""
 
     # Delta channels store each write once instead of the whole value at every step.

@@ -5,7 +5,7 @@ import sys
 import pytest
 from hypothesis import settings
 
-from moot.models.hedge import paces
+from moot.models.hedge import latencies
 from tests.standin import GeminiStandIn
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -22,7 +22,7 @@ def home(tmp_path, monkeypatch):
             monkeypatch.delenv(name)
     monkeypatch.setenv("MOOT_HOME", str(tmp_path / "home"))
     monkeypatch.chdir(tmp_path)
-    paces.clear()  # Copies earned in one test would add calls to another.
+    latencies.clear()  # Copies earned in one test would add calls to another.
     return tmp_path / "home"
 
 

@@ -10,7 +10,7 @@ from moot.cli.progress import Progress
 from moot.cli.terminal import argument_text, is_interactive, note, read_line, shows_live_view
 from moot.documents import read_files
 from moot.errors import InputError
-from moot.guards.limits import Request
+from moot.guards.request import Request
 from moot.result import Result
 from moot.settings import setting
 

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any, Protocol
 
-from moot.guards.limits import Request
+from moot.guards.request import Request
 from moot.panel import Panel
 from moot.result import Result
 from moot.runs import OnEvent, Runs, RunSummary

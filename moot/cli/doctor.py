@@ -6,13 +6,13 @@ from collections.abc import Awaitable
 
 from langchain_core.messages import HumanMessage
 
+from moot.a2a.parts import is_remote, remote_parts, with_parts
 from moot.errors import MootError, SetupError
 from moot.guards.screening import screen_text
 from moot.models.call import Call
 from moot.models.providers import client_for
-from moot.models.remote.parts import is_remote, remote_parts, with_parts
 from moot.panel import Member, Panel, model_name
-from moot.replies import Critique, Form
+from moot.prompts.forms import Critique, Form
 from moot.runs import Runs
 from moot.text import one_line, printable, redact
 from moot.tracing import has_tracing_key, set_up_tracing, tracing_is_requested
@@ -79,7 +79,7 @@ async def _tracing() -> str:
 
 async def _model(panel: Panel, member: Member) -> str:
     if is_remote(member.model):
-        from moot.models.remote.call import probe
+        from moot.a2a.call import probe
 
         await probe(member)
         return "answers over A2A"

@@ -18,7 +18,7 @@ from moot.evaluation.ledger import evaluation_runs
 from moot.evaluation.questions import read_questions
 from moot.evaluation.scenarios import play, read_scenarios
 from moot.evaluation.tables import guard_text, report_text
-from moot.guards.limits import Request
+from moot.guards.request import Request
 from moot.panel import Panel
 from moot.record import counted
 from moot.result import Record, Result

@@ -4,9 +4,11 @@ from argparse import Namespace
 
 
 async def mcp(options: Namespace) -> int:
-    from moot.server.desk import Desk
+    from moot.server.gateway import Gateway
     from moot.server.mcp.tools import create_mcp
 
-    async with Desk(options.panel, options.workflow, options.model).open(detached=False) as desk:
-        await create_mcp(desk).run_stdio_async()
+    async with Gateway(options.panel, options.workflow, options.model).open(
+        detached=False
+    ) as gateway:
+        await create_mcp(gateway).run_stdio_async()
     return 0

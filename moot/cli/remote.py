@@ -13,7 +13,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from moot.cli.terminal import note
 from moot.errors import InputError, MootError, RunConflictError, RunNotFoundError
-from moot.guards.limits import Request
+from moot.guards.request import Request
 from moot.result import Record, Result
 from moot.runs import OnEvent, RunSummary
 from moot.runs.service import RUN_ID

@@ -15,7 +15,7 @@ log = logging.getLogger("moot")
 
 async def serve(options: Namespace) -> int:
     from moot.cli.split import parts_running, serve_part
-    from moot.observability import set_up_logging
+    from moot.runs.observability import set_up_logging
 
     set_up_logging()
     if options.only is not None:
@@ -26,15 +26,15 @@ async def serve(options: Namespace) -> int:
 
 async def _serve_all(options: Namespace) -> int:
     from moot.server.app import create_app
-    from moot.server.desk import Desk
+    from moot.server.gateway import Gateway
     from moot.server.listening import Server, bind, url_of
 
-    desk = Desk(options.panel, options.workflow, options.model)
-    with bind(options.host, options.port, desk.keys) as listener:
-        async with desk.open():
+    gateway = Gateway(options.panel, options.workflow, options.model)
+    with bind(options.host, options.port, gateway.keys) as listener:
+        async with gateway.open():
             pass  # A store that can't open gets its one line here; uvicorn would print a traceback.
         ready = f"moot is serving at {url_of(listener)} (Ctrl-C stops it)."
-        server = Server(create_app(desk), desk.closing, lambda: log.info(ready))
+        server = Server(create_app(gateway), gateway.closing, lambda: log.info(ready))
         await asyncio.sleep(0)  # A Ctrl-C from during the imports ends it here, quietly.
         await server.serve([listener])
     return 0 if server.started else 1

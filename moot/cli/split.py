@@ -26,16 +26,16 @@ log = logging.getLogger("moot")
 
 async def serve_part(options: Namespace, announce: Callable[[str], object] | None = None) -> int:
     from moot.server.a2a.parts import create_part_app, part_named
-    from moot.server.desk import Desk
+    from moot.server.gateway import Gateway
     from moot.server.listening import Server, bind, url_of
     from moot.tracing import set_up_tracing
 
     # One `.env` may serve all the processes, and a part must not look for itself elsewhere.
     os.environ.pop("MOOT_PARTS", None)
     set_up_tracing()
-    desk = Desk(options.panel, options.workflow, options.model)
-    part = part_named(desk, options.only)
-    with bind(options.host, options.port, desk.keys) as listener:
+    gateway = Gateway(options.panel, options.workflow, options.model)
+    part = part_named(gateway, options.only)
+    with bind(options.host, options.port, gateway.keys) as listener:
         await part.warm_up()
         url = url_of(listener)
 
@@ -45,7 +45,7 @@ async def serve_part(options: Namespace, announce: Callable[[str], object] | Non
             else:
                 _say_where(options.only, f"{url} (Ctrl-C stops it).")
 
-        server = Server(create_part_app(desk, part), desk.closing, ready)
+        server = Server(create_part_app(gateway, part), gateway.closing, ready)
         await server.serve([listener])
     return 0 if server.started else 1
 
@@ -89,14 +89,14 @@ def _stop_the_manager(watching: "asyncio.Task[None]") -> None:
 
 
 def _parts_to_start(options: Namespace) -> list[str]:
-    from moot.models.remote.parts import SAFEGUARD, is_remote
-    from moot.server.desk import Desk
+    from moot.a2a.parts import SAFEGUARD, is_remote
+    from moot.server.gateway import Gateway
 
     for variable in ("MOOT_PARTS", "MOOT_TEMPORAL_ADDRESS"):
         if setting(variable):
             raise InputError(f"--split runs everything here. Unset {variable}, or leave it out.")
-    desk = Desk(options.panel, options.workflow, options.model)
-    panel = desk.plan(desk.split)
+    gateway = Gateway(options.panel, options.workflow, options.model)
+    panel = gateway.plan(gateway.split)
     names = [member.name for member in panel.members if not is_remote(member.model)]
     if odd := [name for name in names if name == SAFEGUARD or {",", "="} & set(name)]:
         raise InputError(f"`{odd[0]}` can't name a part of its own. Rename that member.")
@@ -143,7 +143,7 @@ def _stop(children: "list[subprocess.Popen[str]]") -> None:
 
 def _run_as_child() -> int:
     from moot.cli.parser import build_parser
-    from moot.observability import set_up_logging
+    from moot.runs.observability import set_up_logging
 
     # The parent reads one line. Whatever else is printed would fill the pipe, or be taken for it.
     parent = os.fdopen(os.dup(1), "w")

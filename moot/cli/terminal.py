@@ -5,8 +5,8 @@ import sys
 import threading
 from concurrent.futures import Future
 
-from moot.documents import MAX_ATTACHMENT_BYTES, decode
-from moot.text import printable
+from moot.documents import MAX_ATTACHMENT_BYTES
+from moot.text import decode, printable
 
 
 def note(text: str) -> None:

@@ -8,10 +8,10 @@ from contextlib import suppress
 
 from moot.errors import InputError, MootError, missing_extra
 from moot.models.providers import client_for
-from moot.observability import observe, set_up_logging
 from moot.panel import Panel, model_name
 from moot.runs import Runs
 from moot.runs.configured import open_store
+from moot.runs.observability import observe, set_up_logging
 from moot.runs.plans import graph_for
 from moot.runs.runner import Runner
 from moot.settings import setting

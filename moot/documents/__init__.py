@@ -3,7 +3,7 @@
 from moot.documents.attachment import MAX_ATTACHMENT_BYTES, MAX_ATTACHMENTS, Attachment
 from moot.documents.passages import select_passages
 from moot.documents.reading import read_bytes, read_files, read_uploads
-from moot.documents.text import decode
+from moot.text import decode
 
 __all__ = [
     "MAX_ATTACHMENTS",

@@ -16,8 +16,8 @@ from moot.documents.attachment import (
     check_text_length,
 )
 from moot.documents.table import read_table
-from moot.documents.text import clean, decode
 from moot.errors import InputError
+from moot.text import clean, decode
 
 OLD_OR_ENCRYPTED_OFFICE = b"\xd0\xcf\x11\xe0"
 _HTML_SUFFIXES = {".html", ".htm", ".xhtml"}

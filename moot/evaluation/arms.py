@@ -13,14 +13,14 @@ from moot.evaluation.report import (
     PAIRS,
     Arm,
     Attempt,
-    Report,
+    EvalReport,
     Stance,
     Trial,
     compare,
     score_arm,
     score_member,
 )
-from moot.evaluation.scoring import Question
+from moot.evaluation.scoring import LabelledQuestion
 from moot.evaluation.verdict import judge
 from moot.minutes import usage_of
 from moot.panel import Limits, Member, Panel, UsesModel, model_name
@@ -46,12 +46,12 @@ def solo(panel: Panel, name: str, temperature: float | None = None) -> Panel:
 async def evaluate_panel(
     runs: Runs,
     panel: Panel,
-    questions: Sequence[Question],
+    questions: Sequence[LabelledQuestion],
     *,
     concurrency: int = 4,
     fresh: bool = False,
     on_progress: OnProgress = lambda *_: None,
-) -> Report:
+) -> EvalReport:
     panel = panel.seated()
     panels: dict[Arm, Panel] = {
         "single": solo(panel, "single"),
@@ -72,7 +72,7 @@ async def evaluate_panel(
     scores = {arm: score_arm(contest.attempts(arm)) for arm in ARMS}
     comparisons = [compare(trials, *pair) for pair in PAIRS]
     best_buy, verdict = judge(scores, comparisons)
-    return Report(
+    return EvalReport(
         panel_name=panel.name,
         model=model_name(panel.drafters[0].model),
         questions=len(questions),
@@ -92,7 +92,7 @@ async def evaluate_panel(
 class _Contest:
     runs: Runs
     panels: dict[Arm, Panel]
-    questions: Sequence[Question]
+    questions: Sequence[LabelledQuestion]
     concurrency: int
     on_progress: OnProgress
     _attempts: dict[tuple[Arm, int], Attempt] = field(default_factory=dict)
@@ -152,7 +152,7 @@ def _mean_calls(attempts: Sequence[Attempt]) -> int:
     return max(1, int(fmean(calls or [1]) + 0.5))
 
 
-def _attempt(question: Question, results: Sequence[Result]) -> Attempt:
+def _attempt(question: LabelledQuestion, results: Sequence[Result]) -> Attempt:
     """The majority of these runs, which may be one. A run without a decision abstains."""
     held = [it.position for it in results if it.status == "decided" and it.position is not None]
     position = question.majority(held, seed=results[0].run_id) if held else None
@@ -176,7 +176,7 @@ def _cost(results: Sequence[Result]) -> Usage:
     return usage_of(kept, seconds=max(it.usage.seconds for it in results))
 
 
-def _stances(question: Question, result: Result) -> dict[str, Stance]:
+def _stances(question: LabelledQuestion, result: Result) -> dict[str, Stance]:
     history: dict[str, list[bool]] = {}
     for entry in result.transcript:
         if entry.type in ("analysis", "synthesis"):

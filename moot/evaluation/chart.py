@@ -4,7 +4,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from moot.errors import InputError, missing_extra
-from moot.evaluation.report import ARMS, Report
+from moot.evaluation.report import ARMS, EvalReport
 
 FORMATS = (".png", ".svg", ".pdf")
 _COLOURS = ("#9aa0a6", "#e8a33d", "#3367d6")
@@ -17,7 +17,7 @@ def check_chart(path: Path) -> None:
         raise missing_extra("--chart", "chart")
 
 
-def draw_chart(report: Report, path: Path) -> None:
+def draw_chart(report: EvalReport, path: Path) -> None:
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(8, 3.6), dpi=150, layout="constrained")

@@ -9,7 +9,7 @@ from importlib.resources import files
 
 from moot import settings
 from moot.errors import RunNotFoundError, SetupError
-from moot.guards.limits import Request
+from moot.guards.request import Request
 from moot.models.providers import client_for
 from moot.panel import Panel
 from moot.result import Result
@@ -20,8 +20,6 @@ from moot.runs.plans import dump_plan
 _PROTOCOL = (
     "prompts",
     "nodes",
-    "prompting.py",
-    "replies.py",
     "minutes.py",
     "voting.py",
     "graph.py",

@@ -9,8 +9,8 @@ from typing import Any
 
 from moot.errors import InputError
 from moot.evaluation.rows import Row, cell_text, read_rows
-from moot.evaluation.scoring import Question
-from moot.guards.limits import Request
+from moot.evaluation.scoring import LabelledQuestion
+from moot.guards.request import Request
 from moot.text import one_line, storable
 from moot.voting import fold, position_key
 
@@ -18,10 +18,10 @@ _OPTION_COLUMN = re.compile(r"(?:option|choice) ?(?:\d+|[a-z])")
 _LETTER = re.compile(r"\(?([a-z])[).]?")
 
 
-def read_questions(path: str) -> tuple[list[Question], int]:
+def read_questions(path: str) -> tuple[list[LabelledQuestion], int]:
     """The questions, and how many repeats were left out: they would count as more evidence."""
     rows = read_rows(path, ("question", "answer"))
-    questions: dict[tuple[str, tuple[str, ...]], Question] = {}
+    questions: dict[tuple[str, tuple[str, ...]], LabelledQuestion] = {}
     for row in rows:
         try:
             question = _question(row)
@@ -33,7 +33,7 @@ def read_questions(path: str) -> tuple[list[Question], int]:
     return list(questions.values()), len(rows) - len(questions)
 
 
-def _question(row: Row) -> Question:
+def _question(row: Row) -> LabelledQuestion:
     for column in ("question", "answer"):
         if not row.text(column):
             raise InputError(f"It has no `{column}`. Fill it in, or remove the row.")
@@ -41,7 +41,7 @@ def _question(row: Row) -> Question:
     answer = one_line(storable(row.text("answer")))
     if asked.options:
         answer = _option_named(answer, asked.options)
-    question = Question(row.place, asked.question, answer, tuple(asked.options))
+    question = LabelledQuestion(row.place, asked.question, answer, tuple(asked.options))
     question.request()  # What is sent is a little longer, and must be within the limit too.
     return question
 

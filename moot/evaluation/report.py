@@ -13,6 +13,7 @@ from moot.result import Record, Status, Usage
 Arm = Literal["single", "vote", "panel"]
 ARMS: tuple[Arm, ...] = ("single", "vote", "panel")
 PAIRS: tuple[tuple[Arm, Arm], ...] = (("panel", "single"), ("panel", "vote"), ("vote", "single"))
+_MEANS = ("calls", "input_tokens", "output_tokens", "seconds")
 
 
 class Stance(Record):
@@ -88,7 +89,7 @@ class MemberScore(Record):
     absent: int
 
 
-class Report(Record):
+class EvalReport(Record):
     panel_name: str
     model: str
     """The model of `single` and `vote`."""
@@ -106,7 +107,7 @@ class Report(Record):
 
 def score_arm(attempts: Sequence[Attempt]) -> ArmScore:
     right, statuses = sum(it.right for it in attempts), Counter(it.status for it in attempts)
-    means = {name: fmean(it.usage[name] for it in attempts) for name in Usage.model_fields}
+    means = {name: fmean(it.usage[name] for it in attempts) for name in _MEANS}
     means["tokens"] = means["input_tokens"] + means["output_tokens"]
     return ArmScore(
         accuracy=right / len(attempts),

@@ -15,9 +15,9 @@ from pathlib import Path
 from typing import Any
 
 from moot.documents.reading import OLD_OR_ENCRYPTED_OFFICE
-from moot.documents.text import MAX_FILE_BYTES, clean, decode, read_file
+from moot.documents.text import MAX_FILE_BYTES, read_file
 from moot.errors import InputError
-from moot.text import one_line
+from moot.text import clean, decode, one_line
 from moot.voting import fold
 
 MAX_UNPACKED_BYTES = 10 * MAX_FILE_BYTES

@@ -10,7 +10,7 @@ from moot.documents.text import numbered_lines
 from moot.errors import InputError
 from moot.evaluation.pool import in_parallel
 from moot.evaluation.rows import Row, read_rows
-from moot.guards.limits import Request
+from moot.guards.request import Request
 from moot.result import Block, Record, Result, Review, Status
 from moot.text import one_line
 from moot.voting import fold

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
-from moot.guards.limits import Request
+from moot.guards.request import Request
 from moot.voting import position_key
 
 SHORT_ANSWER = "The final answer is short: a number, a name or a few words."
@@ -24,7 +24,7 @@ _ORNAMENTS = "$€£¥%+. \u00a0\u202f"
 
 
 @dataclass(frozen=True)
-class Question:
+class LabelledQuestion:
     place: str
     """Where it stands in its file, such as `line 3`."""
     text: str

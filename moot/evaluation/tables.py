@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-from moot.evaluation.report import ARMS, Report
+from moot.evaluation.report import ARMS, EvalReport
 from moot.evaluation.scenarios import GuardReport, Played
 from moot.record import counted
 from moot.text import one_line
 
 
-def report_text(report: Report) -> str:
+def report_text(report: EvalReport) -> str:
     title = (
         f"Panel {report.panel_name} on {counted(report.questions, 'question')}. "
         f"single is one call to {report.model}; vote is the majority of {report.votes}."
@@ -43,7 +43,7 @@ def report_text(report: Report) -> str:
     return "\n\n".join(filter(None, [*blocks, report.verdict]))
 
 
-def _unanswered(report: Report) -> Iterator[str]:
+def _unanswered(report: EvalReport) -> Iterator[str]:
     for arm in ARMS:
         score = report[arm]
         counts = [f"{score[it]} {it}" for it in ("failed", "blocked", "undecided") if score[it]]

@@ -9,20 +9,14 @@ from typing import Any
 from langchain_core.messages import BaseMessage, HumanMessage
 from langchain_core.runnables import RunnableConfig
 
-from moot.models.failures import (
-    CallError,
-    Failure,
-    UnusableReplyError,
-    block_reason,
-    diagnose,
-    key_source,
-)
-from moot.models.hedge import paces
+from moot.errors import CallError, UnusableReplyError
+from moot.models.failures import Failure, block_reason, diagnose, key_source
+from moot.models.hedge import latencies
 from moot.models.providers import Client
 from moot.models.request import OnText, Response, request
 from moot.models.throttle import Throttle, throttle_for
 from moot.panel import Limits, Member
-from moot.replies import Form, InvalidReplyError
+from moot.prompts.forms import Form, InvalidReplyError
 
 MOST_ATTEMPTS = 3
 MOST_RATE_LIMITED_ATTEMPTS = 10
@@ -127,7 +121,7 @@ class Call:
             if not (self.limits.hedge and self.client.hosted_id) or self.member.base_url:
                 return await self._send(messages)
             size = (len(messages[-1].text) // LONG_PROMPT_CHARACTERS).bit_length()
-            return await paces[self.client.hosted_id].race(
+            return await latencies[self.client.hosted_id].race(
                 f"{self.phase}:{size}",
                 lambda is_copy: self._send_copy(messages) if is_copy else self._send(messages),
                 lambda: not self._throttle.is_strained and self.allowance.take(),

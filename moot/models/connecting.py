@@ -31,7 +31,7 @@ def build_model(
 
             return LocalChatModel(model_id=model_id, **sampling)
         if provider == "a2a":
-            from moot.models.remote.agent import RemoteAgent
+            from moot.a2a.agent import RemoteAgent
 
             return RemoteAgent.at(model_id, _api_key(member) if member.api_key_env else None)
         if provider == "huggingface":

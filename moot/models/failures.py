@@ -23,18 +23,6 @@ _KEY_VARIABLES = {
 }
 
 
-class CallError(MootError):
-    """A member gave no usable reply. If `lasting`, asking again in this run would not help."""
-
-    def __init__(self, reason: str, *, lasting: bool = False) -> None:
-        super().__init__(reason)
-        self.lasting = lasting
-
-
-class UnusableReplyError(CallError):
-    """The model is there and answered, but not with anything that can be used."""
-
-
 @dataclass(frozen=True)
 class Failure:
     reason: str

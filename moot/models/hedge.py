@@ -15,14 +15,14 @@ MOST_EXTRA_CALLS = 0.15
 MOST_SAVED_COPIES = 10
 COPIES_KEPT_FOR_STALLS = 2
 FEWEST_SAMPLES = 3
-REMEMBERED_SAMPLES = 20  # Few, so that a provider's present pace soon outweighs them.
+REMEMBERED_SAMPLES = 20  # Few, so that a provider's present latency soon outweighs them.
 MOST_LAG_SECONDS = 0.25
 # Multiples of the median. A model is steady while none of its recent calls has stalled.
 LATE = 1.5
 STALL = 2.5
 
 
-class Memory(TypedDict):
+class SavedLatency(TypedDict):
     times: dict[str, list[float]]
     stalls: list[bool]
     credit: float
@@ -46,7 +46,7 @@ class Times:
         return statistics.median([*self.finished, *overdue])
 
 
-class Pace:
+class Latency:
     """One model's recent times, and the second copies that its calls have earned."""
 
     def __init__(self) -> None:
@@ -90,17 +90,17 @@ class Pace:
             for request in sent:
                 request.cancel()
 
-    def recall(self, memory: Memory) -> None:
+    def recall(self, memory: SavedLatency) -> None:
         for kind, seconds in memory["times"].items():
             self._times[kind].finished.extend(seconds)
         self._stalls.extend(memory["stalls"])
         self._credit = min(self._credit + memory["credit"], MOST_SAVED_COPIES)
 
-    def forget(self) -> Memory:
+    def forget(self) -> SavedLatency:
         """Give up the saved copies, along with what another process needs in order to use them."""
         credit, self._credit = self._credit, 0
         times = {kind: [*it.finished][-REMEMBERED_SAMPLES:] for kind, it in self._times.items()}
-        return Memory(times=times, stalls=list(self._stalls), credit=credit)
+        return SavedLatency(times=times, stalls=list(self._stalls), credit=credit)
 
     def _patience(self) -> float:
         can_spare = self._credit >= COPIES_KEPT_FOR_STALLS + 1
@@ -117,4 +117,4 @@ async def _first_answer(requests: Sequence[asyncio.Task[T]]) -> T:
     return requests[0].result()
 
 
-paces: defaultdict[str, Pace] = defaultdict(Pace)
+latencies: defaultdict[str, Latency] = defaultdict(Latency)

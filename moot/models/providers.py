@@ -13,7 +13,7 @@ from pydantic import SecretStr
 from moot.models.connecting import build_model, given
 from moot.panel import Member, model_name
 from moot.prompts import instruction
-from moot.replies import Form
+from moot.prompts.forms import Form
 
 # Servers that don't say how much they take. Ollama would cut a longer prompt silently.
 _ASSUMED_WINDOWS = {"ollama": 8192, "huggingface": 8192, "google_genai": 131_072, "a2a": 131_072}

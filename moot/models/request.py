@@ -12,7 +12,7 @@ from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.runnables import RunnableConfig
 from pydantic_core import from_json
 
-from moot.replies import Form
+from moot.prompts.forms import Form
 from moot.text import storable
 
 SECONDS_BETWEEN_TEXT_EVENTS = 0.15

@@ -8,8 +8,8 @@ from moot.nodes.head_start import HeadStart
 from moot.nodes.proposals import agreed, cannot_decide, proposal_form
 from moot.nodes.quorum import too_few_replied
 from moot.panel import Member, Panel
-from moot.prompting import Assignment
-from moot.replies import Draft
+from moot.prompts.composing import Assignment
+from moot.prompts.forms import Draft
 from moot.state import Deliberation, Ending, Update
 
 

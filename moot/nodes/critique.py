@@ -12,8 +12,8 @@ from moot.nodes.quorum import too_few_reachable
 from moot.nodes.review import review
 from moot.nodes.synthesize import revision_errands
 from moot.panel import Member, Panel
-from moot.prompting import Assignment, Quote
-from moot.replies import Critique, Form
+from moot.prompts.composing import Assignment, Quote
+from moot.prompts.forms import Critique, Form
 from moot.state import Deliberation, Update
 
 

@@ -8,8 +8,8 @@ from moot.nodes.consult import announce, consult
 from moot.nodes.errand import Errand, Fields
 from moot.nodes.proposals import labelled, quoted
 from moot.panel import Member, Panel
-from moot.prompting import Assignment, Quote
-from moot.replies import Form, Pick
+from moot.prompts.composing import Assignment, Quote
+from moot.prompts.forms import Form, Pick
 from moot.result import Choice, DecidedBy, Pause
 from moot.state import Deliberation, Ending, Message, Update, message
 

@@ -9,15 +9,14 @@ from typing import Any
 from langchain_core.runnables import RunnableConfig
 from langgraph.config import get_config
 
-from moot.errors import SetupError
+from moot.errors import CallError, SetupError, UnusableReplyError
 from moot.guards import roles
 from moot.minutes import Minutes
 from moot.models.call import Allowance, Call, with_note
-from moot.models.failures import CallError, UnusableReplyError
 from moot.models.providers import client_for
 from moot.models.request import OnText
 from moot.panel import Roster
-from moot.prompting import Assignment, compose
+from moot.prompts.composing import Assignment, compose
 from moot.result import MessageType
 from moot.state import Brief, Message, message
 
@@ -92,7 +91,7 @@ async def reply_in_role(
         record["omitted"] = prompt.omitted
     terms = (client, member, assignment.phase, assignment.form, panel.limits, allowance, config)
     if client.provider == "a2a":
-        from moot.models.remote.call import RemoteCall
+        from moot.a2a.call import RemoteCall
 
         call: Call = RemoteCall(
             *terms, brief=brief, roster=panel, assignment=assignment, record=record

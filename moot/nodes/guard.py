@@ -8,7 +8,7 @@ from langchain_core.messages import HumanMessage
 from langgraph.types import Overwrite
 
 from moot.guards.callers import refuse_circle
-from moot.guards.limits import Request
+from moot.guards.request import Request
 from moot.guards.screening import first_block
 from moot.nodes.consult import announce, emit
 from moot.nodes.quorum import reopen

@@ -13,11 +13,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from weakref import WeakValueDictionary
 
+from moot.a2a.parts import is_remote
 from moot.bridge import checkpointed
 from moot.guards import budget
 from moot.minutes import Minutes, absences
 from moot.models.call import Allowance
-from moot.models.remote.parts import is_remote
 from moot.models.request import OnText
 from moot.nodes.errand import Errand, Fields, hear
 from moot.panel import Member

@@ -8,8 +8,8 @@ from typing import TypeVar
 from moot.guards import roles
 from moot.minutes import Minutes, Proposal
 from moot.panel import Member
-from moot.prompting import Quote
-from moot.replies import Draft, Form
+from moot.prompts.composing import Quote
+from moot.prompts.forms import Draft, Form
 from moot.state import Ending
 
 T = TypeVar("T")

@@ -5,8 +5,8 @@ from moot.minutes import Minutes
 from moot.nodes.consult import consult
 from moot.nodes.errand import Errand
 from moot.nodes.quorum import too_few_replied
-from moot.prompting import Assignment, Quote
-from moot.replies import Form, Rating
+from moot.prompts.composing import Assignment, Quote
+from moot.prompts.forms import Form, Rating
 from moot.result import StopReason
 from moot.state import Ending, Update
 from moot.voting import fold

@@ -17,8 +17,8 @@ from moot.nodes.proposals import (
 )
 from moot.nodes.quorum import too_few_replied
 from moot.panel import Member, Panel
-from moot.prompting import Assignment, Quote
-from moot.replies import Revision
+from moot.prompts.composing import Assignment, Quote
+from moot.prompts.forms import Revision
 from moot.state import Deliberation, Update
 
 

@@ -8,8 +8,8 @@ from moot.nodes.errand import Errand, Fields
 from moot.nodes.proposals import agreed, labelled, quoted
 from moot.nodes.quorum import too_few_reachable
 from moot.panel import Member, Panel
-from moot.prompting import Assignment
-from moot.replies import Ballot, Form
+from moot.prompts.composing import Assignment
+from moot.prompts.forms import Ballot, Form
 from moot.result import StopReason
 from moot.state import Deliberation, Update
 

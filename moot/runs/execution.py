@@ -75,9 +75,9 @@ class Execution:
         inputs = await self._store.inputs(self._id)
         # The graph comes first, since `graph_for` loads LangGraph the quick way.
         graph = graph_for(plan or load_plan(inputs["plan"]))
-        from moot.models.paces import remember_paces
+        from moot.models.latency_cache import remember_latencies
 
-        await asyncio.to_thread(remember_paces, settings.home())
+        await asyncio.to_thread(remember_latencies, settings.home())
         saver = (await self._store.database.checkpointer()).through(self.journal.commit)
         graph = graph.copy({"checkpointer": saver})
         request = {**json.loads(inputs["request"]), "run_id": self._id}

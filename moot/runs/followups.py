@@ -1,7 +1,7 @@
 """A follow-up question carries the earlier decisions and documents with it."""
 
 from moot.errors import RunConflictError
-from moot.guards.limits import Request
+from moot.guards.request import Request
 from moot.result import Result
 
 

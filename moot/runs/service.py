@@ -13,7 +13,7 @@ from typing import Any, Self
 
 from moot.errors import InputError, MootError, RunConflictError
 from moot.events import Event
-from moot.guards.limits import Request, checked_text
+from moot.guards.request import Request, checked_text
 from moot.result import Result, Status
 from moot.runs.configured import open_dispatcher, open_store
 from moot.runs.database import Row

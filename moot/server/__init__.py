@@ -1,1 +1,1 @@
-"""The server: HTTP, A2A, MCP and the web page, all through one `Desk`."""
+"""The server: HTTP, A2A, MCP and the web page, all through one `Gateway`."""

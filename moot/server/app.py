@@ -12,15 +12,15 @@ from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
-from moot.observability import observe
+from moot.runs.observability import observe
 from moot.runs.runner import Runner
 from moot.server import routes, validated
 from moot.server.a2a.probes import remote_probes
 from moot.server.a2a.routes import a2a_routes
-from moot.server.desk import Desk
-from moot.server.door import Door, allowed_hosts
+from moot.server.gateway import Gateway
 from moot.server.health import Health, Report
 from moot.server.mcp.http import McpEndpoint
+from moot.server.middleware import RequestChecks, allowed_hosts
 from moot.server.problems import explain_errors
 from moot.server.warmup import warm_up
 
@@ -28,20 +28,20 @@ FIRST_REPORT_SECONDS = 10
 WEB = Path(__file__).with_name("web")
 
 
-def create_app(desk: Desk | None = None) -> FastAPI:
-    desk = desk or Desk()
-    health = Health(desk, validated.PANEL)
-    health.probes |= remote_probes(desk, validated.PANEL)
-    mcp = McpEndpoint(desk)
+def create_app(gateway: Gateway | None = None) -> FastAPI:
+    gateway = gateway or Gateway()
+    health = Health(gateway, validated.PANEL)
+    health.probes |= remote_probes(gateway, validated.PANEL)
+    mcp = McpEndpoint(gateway)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        async with desk.open(), mcp.running():
-            if isinstance(desk.runs.dispatcher, Runner):
-                observe(desk.runs.dispatcher)
-                await warm_up(desk)
+        async with gateway.open(), mcp.running():
+            if isinstance(gateway.runs.dispatcher, Runner):
+                observe(gateway.runs.dispatcher)
+                await warm_up(gateway)
             await health.report(FIRST_REPORT_SECONDS)
-            recovering = asyncio.create_task(desk.runs.keep_recovering())
+            recovering = asyncio.create_task(gateway.runs.keep_recovering())
             try:
                 yield
             finally:
@@ -59,12 +59,12 @@ def create_app(desk: Desk | None = None) -> FastAPI:
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.desk = desk
-    app.add_middleware(Door, keys=desk.keys, hosts=allowed_hosts(desk.keys))
+    app.state.gateway = gateway
+    app.add_middleware(RequestChecks, keys=gateway.keys, hosts=allowed_hosts(gateway.keys))
     explain_errors(app)
     app.include_router(routes.router)
     app.include_router(validated.router)
-    app.router.routes += [*a2a_routes(desk), *mcp.routes]
+    app.router.routes += [*a2a_routes(gateway), *mcp.routes]
     for suffix in (".js", ".mjs"):  # Some systems list these as plain text, which won't run.
         mimetypes.add_type("text/javascript", suffix)
     app.mount("/static", StaticFiles(directory=WEB))

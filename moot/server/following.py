@@ -4,16 +4,16 @@ import asyncio
 from collections.abc import AsyncGenerator, Awaitable
 from typing import Any, TypeVar
 
-from moot.server.desk import Desk
+from moot.server.gateway import Gateway
 
 T = TypeVar("T")
 
 
-async def unless_closing(desk: Desk, work: Awaitable[T]) -> T | None:
+async def unless_closing(gateway: Gateway, work: Awaitable[T]) -> T | None:
     """The outcome of `work`, or None if the server begins to stop first."""
     tasks: list[asyncio.Future[Any]] = [
         asyncio.ensure_future(work),
-        asyncio.create_task(desk.closing.wait()),
+        asyncio.create_task(gateway.closing.wait()),
     ]
     try:
         await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
@@ -23,7 +23,7 @@ async def unless_closing(desk: Desk, work: Awaitable[T]) -> T | None:
             task.cancel()
 
 
-async def steps(desk: Desk, run_id: str, after: int = 0) -> AsyncGenerator[str]:
+async def steps(gateway: Gateway, run_id: str, after: int = 0) -> AsyncGenerator[str]:
     """The caller must have checked who owns the run."""
     lines: asyncio.Queue[str] = asyncio.Queue()
 
@@ -34,7 +34,7 @@ async def steps(desk: Desk, run_id: str, after: int = 0) -> AsyncGenerator[str]:
             members = f" ({', '.join(event['members'])})" if event["members"] else ""
             lines.put_nowait(f"{stage}{event['phase']}{turn}{members}")
 
-    ending = asyncio.create_task(unless_closing(desk, desk.runs.outcome(run_id, note, after)))
+    ending = asyncio.create_task(unless_closing(gateway, gateway.runs.outcome(run_id, note, after)))
     ending.add_done_callback(lambda _: lines.put_nowait(""))
     try:
         while line := await lines.get():

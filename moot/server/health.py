@@ -14,7 +14,7 @@ from moot.guards.screening import screen_text
 from moot.models.providers import client_for
 from moot.panel import Member, Panel
 from moot.runs.runner import Runner
-from moot.server.desk import Desk
+from moot.server.gateway import Gateway
 
 PATIENCE_SECONDS = 2
 FRESH_SECONDS = 1
@@ -40,12 +40,12 @@ class Report(BaseModel):
 class Health:
     """Anyone may ask, so probes are shared, no model is called, and reasons go to the log."""
 
-    def __init__(self, desk: Desk, panel: str) -> None:
-        self._desk, self._panel, self._since = desk, desk.plan(panel), time.time()
+    def __init__(self, gateway: Gateway, panel: str) -> None:
+        self._gateway, self._panel, self._since = gateway, gateway.plan(panel), time.time()
         plan = self._panel
         seats = (plan.drafters[0], plan.reviewer) if isinstance(plan, Panel) else (None, None)
         self.probes: dict[str, Probe] = {
-            "manager": lambda: desk.runs.list(limit=1),
+            "manager": lambda: gateway.runs.list(limit=1),
             "safeguard": partial(screen_text, "Is the guard up?", plan.guard),
             "processor": partial(self._try_member, seats[0]),
             "critic": partial(self._try_member, seats[1]),
@@ -89,17 +89,17 @@ class Health:
     async def _try_member(self, member: Member | None) -> None:
         if member is None:
             raise SetupError(f"`{self._panel.name}` must be a panel with a reviewer.")
-        if isinstance(self._desk.runs.dispatcher, Runner):  # Otherwise workers hold the models.
+        if isinstance(self._gateway.runs.dispatcher, Runner):  # Otherwise workers hold the models.
             await client_for(member)
         since = max(self._since, time.time() - RECENT_SECONDS)
-        for run in await self._desk.runs.list(limit=RECENT_RUNS):
+        for run in await self._gateway.runs.list(limit=RECENT_RUNS):
             has_ended = run.status in ("decided", "undecided", "failed")
             if has_ended and run.panel == self._panel.name and run.updated_at > since:
                 return await self._check_presence(member, run.run_id)
 
     async def _check_presence(self, member: Member, run_id: str) -> None:
         try:
-            result = await self._desk.runs.get(run_id)
+            result = await self._gateway.runs.get(run_id)
         except RunNotFoundError:
             return
         if any(it.member == member.name for it in result.absent):

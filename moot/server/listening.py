@@ -12,8 +12,8 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from moot.errors import InputError
-from moot.server.door import is_loopback
 from moot.server.keys import Keys
+from moot.server.middleware import is_loopback
 
 GRACE_SECONDS = 2
 BACKLOG = 2048

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
 from moot.errors import InputError, MootError, RunConflictError, RunNotFoundError, StoreError
-from moot.server.desk import BusyError
+from moot.server.gateway import BusyError
 from moot.text import one_line, printable
 
 RETRY_SECONDS = 5

@@ -8,10 +8,10 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from moot.definition import explain
 from moot.documents import MAX_ATTACHMENTS, Attachment, read_uploads
 from moot.errors import InputError
-from moot.guards.limits import MAX_OPTIONS, MAX_QUESTION_CHARACTERS, Request
+from moot.guards.request import MAX_OPTIONS, MAX_QUESTION_CHARACTERS, Request
+from moot.panel.definition import explain
 from moot.text import one_line
 
 # Threads of their own, so that large uploads can't keep the guard from other callers' runs.

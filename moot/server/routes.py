@@ -12,7 +12,7 @@ from moot.events import Event
 from moot.record import to_markdown
 from moot.result import Result, Status
 from moot.runs import RunSummary
-from moot.server.desk import Desk
+from moot.server.gateway import Gateway
 from moot.server.problems import documented
 from moot.server.question import Question, Untrusted
 from moot.server.streams import event_stream
@@ -39,9 +39,9 @@ _STREAM: dict[str, Any] = {
 }
 
 
-async def _desk(request: Request) -> Desk:
-    desk: Desk = request.app.state.desk
-    return desk
+async def _gateway(request: Request) -> Gateway:
+    gateway: Gateway = request.app.state.gateway
+    return gateway
 
 
 async def _owner(request: Request) -> str:
@@ -49,14 +49,14 @@ async def _owner(request: Request) -> str:
     return owner
 
 
-TheDesk = Annotated[Desk, Depends(_desk)]
+TheGateway = Annotated[Gateway, Depends(_gateway)]
 Owner = Annotated[str, Depends(_owner)]
 IdempotencyKey = Annotated[
     str | None,
     Header(min_length=1, max_length=255, description="Repeating it starts no second run."),
 ]
 
-# `Door` checks the key. This only puts the scheme in the OpenAPI document.
+# `RequestChecks` checks the key. This only puts the scheme in the OpenAPI document.
 KEYED = [Depends(HTTPBearer(auto_error=False))]
 router = APIRouter(dependencies=KEYED, responses=documented(401, 403, 422, 503))
 
@@ -105,41 +105,41 @@ class MarkdownResponse(PlainTextResponse):
 )
 async def start_run(
     question: Question,
-    desk: TheDesk,
+    gateway: TheGateway,
     owner: Owner,
     request: Request,
     response: Response,
     idempotency_key: IdempotencyKey = None,
 ) -> Accepted | Response:
     """Start a run. With `Accept: text/event-stream`, the response is its events."""
-    run_id = await desk.start(question, owner, idempotency_key)
+    run_id = await gateway.start(question, owner, idempotency_key)
     if "text/event-stream" in request.headers.get("accept", "").lower():
-        return event_stream(desk, run_id)
+        return event_stream(gateway, run_id)
     response.headers["Location"] = f"/runs/{run_id}"
-    return Accepted(run_id=run_id, status=(await desk.runs.store.run(run_id))["status"])
+    return Accepted(run_id=run_id, status=(await gateway.runs.store.run(run_id))["status"])
 
 
 @router.get("/runs", responses=documented(404))
 async def list_runs(
-    desk: TheDesk,
+    gateway: TheGateway,
     owner: Owner,
     limit: Annotated[int, Query(ge=1, le=MOST_LISTED)] = 20,
     before: Annotated[str | None, Query(description="List runs older than this one.")] = None,
 ) -> list[RunSummary]:
     """The caller's runs, newest first."""
-    return await desk.runs.list(owner, limit, before)
+    return await gateway.runs.list(owner, limit, before)
 
 
 @router.get("/runs/{run_id}", responses=documented(404))
-async def get_run(run_id: str, desk: TheDesk, owner: Owner) -> Result:
+async def get_run(run_id: str, gateway: TheGateway, owner: Owner) -> Result:
     """The result, or as much of it as there is so far."""
-    return await desk.runs.get(run_id, owner)
+    return await gateway.runs.get(run_id, owner)
 
 
 @router.get("/runs/{run_id}/markdown", response_class=Response, responses=documented(404))
-async def get_record(run_id: str, desk: TheDesk, owner: Owner) -> MarkdownResponse:
+async def get_record(run_id: str, gateway: TheGateway, owner: Owner) -> MarkdownResponse:
     """The decision record, in Markdown."""
-    return MarkdownResponse(to_markdown(await desk.runs.get(run_id, owner)))
+    return MarkdownResponse(to_markdown(await gateway.runs.get(run_id, owner)))
 
 
 @router.get(
@@ -147,52 +147,52 @@ async def get_record(run_id: str, desk: TheDesk, owner: Owner) -> MarkdownRespon
 )
 async def follow_run(
     run_id: str,
-    desk: TheDesk,
+    gateway: TheGateway,
     owner: Owner,
     last_event_id: Annotated[int, Header(ge=0, lt=2**31)] = 0,
 ) -> EventSourceResponse:
     """Every event after `Last-Event-ID`, as it comes, until the run ends or pauses."""
-    await desk.runs.store.run(run_id, owner)
-    return event_stream(desk, run_id, last_event_id)
+    await gateway.runs.store.run(run_id, owner)
+    return event_stream(gateway, run_id, last_event_id)
 
 
 @router.post(
     "/runs/{run_id}/resume", status_code=202, responses=documented(400, 404, 409, 413, 429)
 )
 async def resume_run(
-    run_id: str, desk: TheDesk, owner: Owner, body: Reply | None = None
+    run_id: str, gateway: TheGateway, owner: Owner, body: Reply | None = None
 ) -> Resumed:
     """Answer a pause, or try a failed run again."""
     body = body or Reply()
-    last = await desk.resume(run_id, owner, body.reply, body.pause_id)
-    status = (await desk.runs.store.run(run_id))["status"]
+    last = await gateway.resume(run_id, owner, body.reply, body.pause_id)
+    status = (await gateway.runs.store.run(run_id))["status"]
     return Resumed(run_id=run_id, status=status, last_event_id=last)
 
 
 @router.post("/runs/{run_id}/cancel", responses=documented(404))
-async def cancel_run(run_id: str, desk: TheDesk, owner: Owner) -> Result:
+async def cancel_run(run_id: str, gateway: TheGateway, owner: Owner) -> Result:
     """Stop a running or paused run for good. A finished one is left as it is."""
-    return await desk.cancel(run_id, owner)
+    return await gateway.cancel(run_id, owner)
 
 
 @router.delete("/runs/{run_id}", status_code=204, responses=documented(404))
-async def erase_run(run_id: str, desk: TheDesk, owner: Owner) -> None:
+async def erase_run(run_id: str, gateway: TheGateway, owner: Owner) -> None:
     """Stop the run, and erase it with its documents, events and checkpoints."""
-    await desk.cancel(run_id, owner)
-    await desk.runs.delete(run_id, owner)
+    await gateway.cancel(run_id, owner)
+    await gateway.runs.delete(run_id, owner)
 
 
 @router.get("/panels")
-async def list_panels(desk: TheDesk) -> list[ServedPanel]:
+async def list_panels(gateway: TheGateway) -> list[ServedPanel]:
     """The panels and workflows that a request can name."""
     return [
         ServedPanel(
             name=name,
             kind=plan.kind,
             description=plan.description,
-            default=name == desk.default,
+            default=name == gateway.default,
             members=[Seat(name=it.name, role=it.role) for it in plan.members],
             stages=[it.name for it in plan.in_order()] if isinstance(plan, Workflow) else [],
         )
-        for name, plan in desk.plans.items()
+        for name, plan in gateway.plans.items()
     ]

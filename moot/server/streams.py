@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator
 from fastapi.sse import KEEPALIVE_COMMENT, EventSourceResponse, format_sse_event
 
 from moot.errors import MootError
-from moot.server.desk import Desk
+from moot.server.gateway import Gateway
 from moot.server.problems import public_message
 
 KEEP_ALIVE_SECONDS = 10
@@ -15,19 +15,19 @@ KEEP_ALIVE_SECONDS = 10
 _UNBUFFERED = {"X-Accel-Buffering": "no"}
 
 
-def event_stream(desk: Desk, run_id: str, after: int = 0) -> EventSourceResponse:
+def event_stream(gateway: Gateway, run_id: str, after: int = 0) -> EventSourceResponse:
     """The caller must have checked who owns the run: after the headers it is too late."""
     headers = {**_UNBUFFERED, "Location": f"/runs/{run_id}"}
-    return EventSourceResponse(_frames(desk, run_id, after), headers=headers)
+    return EventSourceResponse(_frames(gateway, run_id, after), headers=headers)
 
 
-async def _frames(desk: Desk, run_id: str, after: int) -> AsyncIterator[bytes]:
+async def _frames(gateway: Gateway, run_id: str, after: int) -> AsyncIterator[bytes]:
     # Bounded, so that a slow reader holds up only its own feed.
     frames: asyncio.Queue[bytes] = asyncio.Queue(64)
 
     async def feed() -> None:
         try:
-            async for event in desk.runs.events(run_id, after):
+            async for event in gateway.runs.events(run_id, after):
                 frame = format_sse_event(data_str=event.json, event=event.type, id=str(event.id))
                 await frames.put(frame)
         except MootError as error:
@@ -38,7 +38,7 @@ async def _frames(desk: Desk, run_id: str, after: int) -> AsyncIterator[bytes]:
         if frames.empty():  # Otherwise the loop below is not asleep.
             frames.put_nowait(b"")
 
-    feeding, closing = asyncio.create_task(feed()), asyncio.create_task(desk.closing.wait())
+    feeding, closing = asyncio.create_task(feed()), asyncio.create_task(gateway.closing.wait())
     for task in (feeding, closing):
         task.add_done_callback(wake)
     try:

@@ -7,9 +7,9 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import Field, StringConstraints, field_validator, model_validator
 
-from moot.definition import Definition
 from moot.errors import PanelError
-from moot.panel import Count, Panel, Roster, Text
+from moot.panel import Panel, Roster
+from moot.panel.definition import Count, Definition, Text
 from moot.result import StageResult
 
 PERSON = "person"

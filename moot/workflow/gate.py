@@ -11,8 +11,8 @@ from moot.minutes import Minutes
 from moot.nodes.consult import announce, consult
 from moot.nodes.errand import Errand
 from moot.panel import Member
-from moot.prompting import Assignment, Quote
-from moot.replies import Approval, Form
+from moot.prompts.composing import Assignment, Quote
+from moot.prompts.forms import Approval, Form
 from moot.result import Pause
 from moot.state import Brief, Message, message
 from moot.text import one_line, redact, storable

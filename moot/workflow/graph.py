@@ -12,7 +12,6 @@ from langgraph.graph import END, START, StateGraph
 from langgraph.types import Checkpointer, Overwrite
 
 from moot.bridge import checkpointed, node, run_subgraph
-from moot.definition import Source
 from moot.errors import InputError
 from moot.graph import Graph, compiled, timed
 from moot.guards import budget
@@ -21,8 +20,9 @@ from moot.nodes.consult import announce, emit
 from moot.nodes.finish import conclude
 from moot.nodes.guard import admit
 from moot.nodes.quorum import reopen
+from moot.panel.definition import Source
 from moot.result import StageResult
-from moot.state import Brief, Message, Outcome, Proceedings, Question, Spent, Update, extend
+from moot.state import Brief, GraphInput, GraphOutput, Message, Proceedings, Spent, Update, extend
 from moot.workflow.definition import HANDOFF_FIELD, PERSON, Stage, Workflow
 from moot.workflow.stage import stage_graph
 
@@ -48,7 +48,7 @@ def build_workflow(
         steps["stages"] = partial(_together, workflow, graph_of)
     else:
         steps |= {name: partial(_alone, workflow, graph_of, it) for name, it in stages.items()}
-    graph = StateGraph(Delivery, input_schema=Question, output_schema=Outcome)
+    graph = StateGraph(Delivery, input_schema=GraphInput, output_schema=GraphOutput)
     for name, step in (steps | {"finish": partial(_finish, workflow)}).items():
         graph.add_node(name, node(timed(step), name))
     graph.add_edge(START, "guard")

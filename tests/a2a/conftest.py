@@ -5,7 +5,7 @@ from contextlib import ExitStack
 import pytest
 
 from moot.server.a2a.parts import create_part_app, part_named
-from moot.server.desk import Desk
+from moot.server.gateway import Gateway
 from moot.server.keys import Keys
 from moot.server.listening import Server, bind, url_of
 from tests.a2a.agents import ProseAgent
@@ -34,8 +34,8 @@ def host():
 @pytest.fixture
 def part(gemini, host):
     def start(name):
-        desk = Desk()
-        return host(create_part_app(desk, part_named(desk, name)))
+        gateway = Gateway()
+        return host(create_part_app(gateway, part_named(gateway, name)))
 
     return start
 

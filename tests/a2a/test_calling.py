@@ -5,9 +5,9 @@ import json
 import pytest
 
 from moot import Limits, Member, Panel, ask
+from moot.a2a.parts import remote_parts
 from moot.errors import InputError
 from moot.guards import callers
-from moot.models.remote.parts import remote_parts
 from tests.a2a.agents import (
     INJECTION,
     ProseAgent,
@@ -162,7 +162,7 @@ def test_a_reply_streamed_in_chunks_over_rest_is_joined(host):
 
 
 def test_a_reply_past_the_size_limit_is_not_read(prose, monkeypatch):
-    monkeypatch.setattr("moot.models.remote.connection.MAX_REPLY_BYTES", 1000)
+    monkeypatch.setattr("moot.a2a.connection.MAX_REPLY_BYTES", 1000)
     prose.behave = lambda _: "word " * 1000
     assert "past the limit" in ask("Which?", panel=Panel(members=[remote(prose.model)])).error
 
@@ -217,7 +217,7 @@ def _seating(path, model):
 
 @pytest.mark.parametrize("way", ["directly", "through a panel", "through a stranger"])
 def test_a_panel_that_seats_itself_is_refused(way, serve, prose, tmp_path, monkeypatch):
-    monkeypatch.setattr("moot.models.remote.call.PROBE_SECONDS", 0.01)
+    monkeypatch.setattr("moot.a2a.call.PROBE_SECONDS", 0.01)
     url = f"http://127.0.0.1:{(port := free_port())}"
     seats = {"directly": f"a2a:{url}", "through a panel": f"a2a:{url}/a2a/other"}
     panels = [

@@ -102,7 +102,7 @@ def test_no_part_outlives_the_manager(stop, one, spawn):
 
 
 def test_an_unknown_part_is_named(moot, gemini, monkeypatch):
-    monkeypatch.setattr("moot.observability.set_up_logging", lambda: None)
+    monkeypatch.setattr("moot.runs.observability.set_up_logging", lambda: None)
     refused = moot("serve", "--only", "critik")
     assert refused.returncode == 2 and "safeguard, processor, critic" in refused.stderr
     monkeypatch.setenv("MOOT_PARTS", "critik=http://127.0.0.1:1")

@@ -7,7 +7,7 @@ import pytest
 
 from moot.errors import RunConflictError, StoreError
 from moot.runs import Runs
-from moot.runs.postgres.server import Server
+from moot.runs.postgres.server import PostgresServer
 from tests.runs.scenes import calls, held_run, soon
 
 pytestmark = pytest.mark.cluster
@@ -61,9 +61,9 @@ async def test_a_long_outage_leaves_the_run_resumable(url, postgres, monkeypatch
 
 
 async def test_a_process_frozen_inside_a_transaction_cannot_hold_a_run(url):
-    async with Runs.open() as runs, await Server(url).connect() as frozen:
+    async with Runs.open() as runs, await PostgresServer(url).connect() as frozen:
         run_id, _, _ = await held_run(runs)
-        await Server.configure(frozen)
+        await PostgresServer.configure(frozen)
         await frozen.execute("BEGIN")
         await frozen.execute("UPDATE runs SET status = 'failed'")
         assert (await runs.cancel(run_id)).status == "cancelled"

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import pytest
 
+from moot.a2a.parts import remote_parts
 from moot.cli.parser import build_parser
-from moot.models.remote.parts import remote_parts
-from moot.runs.postgres.server import Server
-from moot.server.door import allowed_hosts
+from moot.runs.postgres.server import PostgresServer
 from moot.server.keys import Keys
+from moot.server.middleware import allowed_hosts
 from moot.settings import DEFAULT_GEMINI_MODEL
 from tests.deploy.cloud import KEYS, Cloud, flags, grants, pairs, services, tool
 
@@ -100,7 +100,10 @@ def test_moot_understands_what_each_service_is_given(split, monkeypatch):
     assert remote_parts() == {part: f"a2a:https://moot-{part}-x.a.run.app" for part in PARTS}
     assert allowed_hosts(Keys.from_settings()) == ["*.run.app"]
     assert {given[part]["MOOT_API_KEYS"] for part in PARTS} == {given[None]["MOOT_PARTS_KEY"]}
-    database, manager = Server(given[None]["MOOT_DATABASE_URL"]), services(split.first)["moot"]
+    database, manager = (
+        PostgresServer(given[None]["MOOT_DATABASE_URL"]),
+        services(split.first)["moot"],
+    )
     assert database.arguments["host"] == f"/cloudsql/{manager['--set-cloudsql-instances']}"
     assert database.arguments["password"] == password_in(split)
     assert "--no-cpu-throttling" in manager and manager["--min-instances"] == "1"

@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from moot.evaluation.scoring import Question
+from moot.evaluation.scoring import LabelledQuestion
 from moot.evaluation.statistics import mcnemar_p, wilson_interval
 
 
 def answered(answer, *options):
-    return Question("line 1", "What is it?", answer, options)
+    return LabelledQuestion("line 1", "What is it?", answer, options)
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from moot import Member
 from moot.nodes.guard import brief_of
-from moot.prompting import SHORT_QUESTION_CHARACTERS, Assignment, Quote, compose
-from moot.replies import Critique, Draft, Form
+from moot.prompts.composing import SHORT_QUESTION_CHARACTERS, Assignment, Quote, compose
+from moot.prompts.forms import Critique, Draft, Form
 
 MEMBER = Member(name="m", role="Painter")
 

@@ -62,12 +62,12 @@ def submit(
     batch, text, max_tokens=12, schema=None, words=None, temperature=0, follow_up=None, seed=0
 ):
     """Gives the row, and the list that its events will arrive in."""
-    from moot.models.local.request import Request
+    from moot.models.local.request import LocalRequest
 
     events = []
     messages = [{"role": "user", "content": text}]
     terms = temperature, max_tokens, schema, words or {}, seed, follow_up
-    batch.add(Request(messages, events.append, *terms))
+    batch.add(LocalRequest(messages, events.append, *terms))
     return batch.waiting[-1], events
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from moot.models.local.request import Finished
-from moot.replies import Approval, Ballot, Critique, Draft, Form, Rating, Revision
+from moot.prompts.forms import Approval, Ballot, Critique, Draft, Form, Rating, Revision
 from tests.local.models import finish, load_batch, submit, text_of
 
 SHARED = "".join(f"Fact {number} is known. " for number in range(32))
@@ -161,7 +161,7 @@ def test_packed_weights_predict_as_full_precision_does(tiny, monkeypatch, kind, 
     import torch
 
     from moot.models.local.memory import Context
-    from moot.models.local.runners import Feed
+    from moot.models.local.runners import StepInput
     from moot.models.local.weights import precisions
 
     if precision not in precisions():
@@ -172,7 +172,7 @@ def test_packed_weights_predict_as_full_precision_does(tiny, monkeypatch, kind, 
         batch, context = load_batch(folder), Context()
         context.extend(list(range(100)))
         with torch.inference_mode():
-            logits += batch.run([Feed(context, 100, 100)])
+            logits += batch.run([StepInput(context, 100, 100)])
         assert batch.weights.precision == name
     assert 0 < (logits[0] - logits[1]).norm() < 0.05 * logits[0].norm()
 
@@ -195,7 +195,7 @@ def test_a_gpu_predicts_as_the_cpu_does(tiny, monkeypatch, kind):
     import torch
 
     from moot.models.local.memory import Context
-    from moot.models.local.runners import Feed
+    from moot.models.local.runners import StepInput
 
     if not torch.cuda.is_available():
         pytest.skip("There is no CUDA device.")
@@ -208,7 +208,7 @@ def test_a_gpu_predicts_as_the_cpu_does(tiny, monkeypatch, kind):
         with torch.inference_mode():
             for tokens in (list(range(250)) * 3, [7]):
                 context.extend(tokens)
-                logits += each.run([Feed(context, len(tokens), 1)])
+                logits += each.run([StepInput(context, len(tokens), 1)])
     expected, found = torch.cat(logits[:2]), torch.cat(logits[2:])
     assert (expected - found).norm() < 0.05 * expected.norm()
     calls = [submit(batch, prompt) for prompt in PROMPTS]

@@ -9,7 +9,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
-from moot.server.desk import Desk
+from moot.server.gateway import Gateway
 from moot.server.mcp.tools import create_mcp
 from tests.a2a.agents import INJECTION
 from tests.standin import gemini_error, split_by_role
@@ -17,7 +17,7 @@ from tests.standin import gemini_error, split_by_role
 
 @asynccontextmanager
 async def in_process():
-    async with Desk().open(detached=False) as desk, Client(create_mcp(desk)) as client:
+    async with Gateway().open(detached=False) as gateway, Client(create_mcp(gateway)) as client:
         yield client
 
 

@@ -9,8 +9,9 @@ import pytest
 from google.genai.errors import ClientError
 from google.genai.types import GenerateContentConfig
 
-from moot import Member, Panel, ask, flow, replies, resume
+from moot import Member, Panel, ask, flow, resume
 from moot.models.failures import diagnose
+from moot.prompts import forms
 from tests.scripted import PHASES, run
 from tests.standin import Raw, gemini_error, gemini_reply, split_by_role
 
@@ -60,7 +61,7 @@ def test_schemas_keep_their_order_and_use_only_keywords_that_gemini_supports(gem
     listed = GenerateContentConfig.model_fields["response_json_schema"].description
     for asked in gemini.asked:
         assert keywords(asked.schema) <= set(re.findall(r"-\s+`(\w+)`", listed))
-        fields = list(getattr(replies, asked.schema["title"]).model_fields)
+        fields = list(getattr(forms, asked.schema["title"]).model_fields)
         sent = list(asked.schema["properties"])
         assert sent == asked.schema["required"] == sorted(sent, key=fields.index)
 

@@ -8,7 +8,7 @@ from langchain_core.language_models import FakeListChatModel
 
 from moot import Member, Panel, ask
 from moot.models.providers import _clients
-from moot.replies import Draft, Form
+from moot.prompts.forms import Draft, Form
 from moot.settings import DEFAULT_GEMINI_MODEL
 from tests.scripted import Asked, deliberate, panel_of, run
 from tests.standin import Loopback

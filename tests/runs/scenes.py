@@ -2,7 +2,7 @@
 
 import asyncio
 
-from moot.guards.limits import Request
+from moot.guards.request import Request
 from tests.scripted import panel_of, says
 
 

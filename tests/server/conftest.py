@@ -6,15 +6,15 @@ import httpx2
 import pytest
 
 from moot.server.app import create_app
-from moot.server.desk import Desk
+from moot.server.gateway import Gateway
 from moot.server.listening import Server, bind, url_of
 
 
 @contextmanager
 def _serving(port, **options):
-    desk, ready = Desk(**options), threading.Event()
-    server = Server(create_app(desk), desk.closing, ready.set)
-    with bind("127.0.0.1", port, desk.keys) as listener:
+    gateway, ready = Gateway(**options), threading.Event()
+    server = Server(create_app(gateway), gateway.closing, ready.set)
+    with bind("127.0.0.1", port, gateway.keys) as listener:
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()
         assert ready.wait(60)
@@ -28,7 +28,7 @@ def _serving(port, **options):
             with httpx2.Client(
                 base_url=url_of(listener), timeout=30, trust_env=False, verify=False
             ) as http:
-                http.desk, http.stop, http.url = desk, stop, url_of(listener)
+                http.gateway, http.stop, http.url = gateway, stop, url_of(listener)
                 yield http
         finally:
             stop()
@@ -36,7 +36,7 @@ def _serving(port, **options):
 
 @pytest.fixture
 def serve(gemini):
-    """Starts a real server in a thread, and gives a client with its `url`, `desk` and `stop`."""
+    """Starts a real server in a thread, and gives a client with its `url`, `gateway` and `stop`."""
     with ExitStack() as servers:
         yield lambda port=0, **options: servers.enter_context(_serving(port, **options))
 

@@ -8,7 +8,7 @@ from mcp import Client
 
 from moot import Limits, ask, flow
 from moot.models.call import Call
-from moot.server.desk import Desk
+from moot.server.gateway import Gateway
 from moot.server.mcp.tools import create_mcp
 from tests.server.calls import outcome, start, write_pair
 from tests.standin import gemini_error, split_by_role
@@ -89,7 +89,10 @@ async def test_a_served_files_limits_hold_over_http_a2a_and_mcp(serve, gemini):
     call = {"jsonrpc": "2.0", "id": 1, "method": "SendMessage", "params": {"message": message}}
     task = http.post("/a2a", json=call, headers={"A2A-Version": "1.0"}).json()["result"]["task"]
     results = [outcome(http, start(http)), task["artifacts"][1]["parts"][0]["data"]]
-    async with Desk(panels).open(detached=False) as desk, Client(create_mcp(desk)) as client:
+    async with (
+        Gateway(panels).open(detached=False) as gateway,
+        Client(create_mcp(gateway)) as client,
+    ):
         reply = await client.call_tool("ask_panel", {"question": "Which?"})
     for result in (*results, reply.structured_content):
         assert (result["stop_reason"], result["turns"]) == ("max_turns", 1)

@@ -4,7 +4,7 @@ from collections import Counter
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from moot import observability
+from moot.runs import observability
 from tests.server.calls import outcome, start, until, write_pair
 from tests.standin import gemini_error, split_by_role
 

@@ -6,7 +6,7 @@ import pytest
 
 from moot.errors import PanelError, StoreError
 from moot.server import streams
-from moot.server.desk import Desk
+from moot.server.gateway import Gateway
 from tests.server.calls import STREAM, events, outcome, start, until, write_pair
 from tests.standin import split_by_role
 
@@ -84,7 +84,7 @@ def test_a_served_file_pauses_resumes_and_is_followed_up(serve, gemini, tmp_path
 def test_two_files_cannot_share_a_name(tmp_path):
     (tmp_path / "other").mkdir()
     with pytest.raises(PanelError, match="both `pair`"):
-        Desk([write_pair(tmp_path / "pair.toml"), write_pair(tmp_path / "other/pair.toml")])
+        Gateway([write_pair(tmp_path / "pair.toml"), write_pair(tmp_path / "other/pair.toml")])
 
 
 def test_attachments_come_as_text_or_as_files(http, gemini):
@@ -118,7 +118,7 @@ def test_a_store_outage_is_reported_without_its_address(http, release, monkeypat
     run_id = start(http, panel="validated")
     with monkeypatch.context() as outage, http.stream("GET", f"/runs/{run_id}/events") as stream:
         outage.setattr("moot.server.health.FRESH_SECONDS", 0)
-        outage.setattr(http.desk.runs.store.database, "query", fail)
+        outage.setattr(http.gateway.runs.store.database, "query", fail)
         release.set()
         last = list(httpx2.EventSource(stream))[-1]
         refused, status = http.get("/runs"), http.get("/status")

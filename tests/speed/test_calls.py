@@ -17,7 +17,7 @@ from moot.models import call, hedge
 from moot.models.call import Allowance, Call
 from moot.models.providers import client_for
 from moot.models.throttle import throttle_for
-from moot.replies import Critique, Form
+from moot.prompts.forms import Critique, Form
 from tests.scripted import says
 from tests.standin import gemini_error
 
@@ -27,7 +27,7 @@ MODEL = "google_genai:gemini-flash-latest"
 @pytest.fixture(autouse=True)
 def eager(monkeypatch):
     """No model has a past, and the floor of one second is lowered so that tests needn't wait."""
-    monkeypatch.setattr(call, "paces", defaultdict(hedge.Pace))
+    monkeypatch.setattr(call, "latencies", defaultdict(hedge.Latency))
     monkeypatch.setattr(hedge, "EARLIEST_SECONDS", 0.05)
 
 

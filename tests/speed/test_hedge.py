@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from moot.models.hedge import Pace
+from moot.models.hedge import Latency
 
 
 def simulate(work):
@@ -29,7 +29,7 @@ def simulate(work):
 
 class Model:
     def __init__(self):
-        self.pace, self.calls, self.copied_after, self.cancelled = Pace(), 0, [], []
+        self.latency, self.calls, self.copied_after, self.cancelled = Latency(), 0, [], []
 
     async def call(self, original, copy=2, *, kind="analyze", allowed=True, failing=()):
         """Who answered, and after how many seconds."""
@@ -51,7 +51,7 @@ class Model:
             return name
 
         try:
-            return await self.pace.race(kind, send, lambda: allowed), clock() - began
+            return await self.latency.race(kind, send, lambda: allowed), clock() - began
         finally:
             await asyncio.sleep(0)
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from transformers import AttentionInterface
 
-from moot.models.local.memory import Block, Context
+from moot.models.local.memory import CacheBlock, Context
 
 NAME = "moot_packed"
 
@@ -16,7 +16,7 @@ NAME = "moot_packed"
 class _Read:
     """A block and the run of packed tokens that attend to it."""
 
-    block: Block
+    block: CacheBlock
     first: int
     start: int  # The position in the text of the block's first token.
     column: int
@@ -34,9 +34,9 @@ class Packing:
         self.dtype = dtype
         self.positions: list[int] = []
         self.layers: set[int] = set()
-        self._writes: list[tuple[Block, int, int, int]] = []
+        self._writes: list[tuple[CacheBlock, int, int, int]] = []
         self._layouts: dict[tuple[int, ...], tuple[Tensor, list[tuple[Tensor, Tensor]]]] = {}
-        reads: dict[Block, _Read] = {}
+        reads: dict[CacheBlock, _Read] = {}
         for context, new in feeds:
             first, old = len(self.positions), len(context.tokens) - new
             self.positions += range(old, old + new)

@@ -9,8 +9,8 @@ from moot.models.local.checkpoint import Checkpoint
 from moot.models.local.guesses import Guesser
 from moot.models.local.json_writer import JsonWriter
 from moot.models.local.memory import Context
-from moot.models.local.request import Finished, Request
-from moot.models.local.runners import Feed, choose_runner
+from moot.models.local.request import Finished, LocalRequest
+from moot.models.local.runners import StepInput, choose_runner
 from moot.models.local.weights import Weights
 from moot.models.local.writer import Vocabulary, Writer
 
@@ -25,8 +25,8 @@ TOKENS_A_WORD = 2  # With the keys and their descriptions.
 
 
 @dataclass(eq=False)
-class Row:
-    request: Request
+class BatchRow:
+    request: LocalRequest
     prompt: list[int]
     writer: Writer
     cached: int | None = None
@@ -53,24 +53,24 @@ class Batch:
         size = weights.model.config.get_text_config().vocab_size
         ends = [end for end in dict.fromkeys(ends) if end is not None and end < size]
         self.vocabulary = Vocabulary(checkpoint.tokenizer, size, ends)
-        self.waiting: deque[Row] = deque()
-        self.active: dict[Row, Context] = {}
+        self.waiting: deque[BatchRow] = deque()
+        self.active: dict[BatchRow, Context] = {}
 
     @property
     def busy(self) -> bool:
         return bool(self.waiting or self.active)
 
-    def add(self, request: Request) -> None:
+    def add(self, request: LocalRequest) -> None:
         try:
             prompt = self.checkpoint.prompt(request.messages)
-            row = Row(request, prompt, self._writer(request, len(prompt)))
+            row = BatchRow(request, prompt, self._writer(request, len(prompt)))
         except Exception as error:
             request.send(error)
             return
         if not self._report(row):
             self.waiting.append(row)
 
-    def _writer(self, request: Request, prompt_size: int) -> Writer:
+    def _writer(self, request: LocalRequest, prompt_size: int) -> Writer:
         space = self.checkpoint.context_window - prompt_size
         if request.schema is None:
             return Writer(self.vocabulary, request, space)
@@ -104,9 +104,9 @@ class Batch:
             if self._report(row):
                 self._release(row)
 
-    def _plan(self) -> dict[Row, Feed]:
+    def _plan(self) -> dict[BatchRow, StepInput]:
         """Replies under way always go on. What is left of the step goes to prompts, in order."""
-        feeds: dict[Row, Feed] = {}
+        feeds: dict[BatchRow, StepInput] = {}
         longest = max((len(context.tokens) for context in self.active.values()), default=1)
         room = min(STEP_TOKENS, STEP_SCORES // longest)
         rows = deque(self.active)
@@ -121,11 +121,11 @@ class Batch:
             )
             context.extend(new + guess)
             context.settled = min(len(context.tokens), len(row.prompt))
-            feeds[row] = Feed(context, len(new) + len(guess), wanted=writes + len(guess))
+            feeds[row] = StepInput(context, len(new) + len(guess), wanted=writes + len(guess))
             room -= feeds[row].new
         return feeds
 
-    def _write(self, row: Row, logits: Tensor) -> None:
+    def _write(self, row: BatchRow, logits: Tensor) -> None:
         """Write on for as long as the reply bears out what was guessed, and drop the rest."""
         if not len(logits):
             return
@@ -139,7 +139,7 @@ class Batch:
             read = len(tokens)
         context.truncate(read)
 
-    def _admit(self) -> Row | None:
+    def _admit(self) -> BatchRow | None:
         if not self.waiting or len(self.active) >= MOST_ROWS:
             return None
         row = self.waiting[0]
@@ -153,7 +153,7 @@ class Batch:
             row.cached = len(context.tokens)
         return row
 
-    def _report(self, row: Row) -> bool:
+    def _report(self, row: BatchRow) -> bool:
         """Pass on what is new, and say whether the reply is complete."""
         writer = row.writer
         if text := writer.take_text():
@@ -164,11 +164,11 @@ class Batch:
             row.request.send(Finished(writer.finish, read, row.cached or 0, written))
         return writer.finish is not None
 
-    def _fail(self, row: Row, error: Exception) -> None:
+    def _fail(self, row: BatchRow, error: Exception) -> None:
         row.request.send(error)
         self._release(row)
 
-    def _release(self, row: Row) -> None:
+    def _release(self, row: BatchRow) -> None:
         context = self.active.pop(row)
         self.run.forget(context)
         self.memory.close(context, keep=len(row.prompt))

@@ -15,7 +15,7 @@ from pydantic import Field
 from moot.errors import InputError
 from moot.models.local.checkpoint import checkpoint
 from moot.models.local.engine import engine
-from moot.models.local.request import Event, Finished, Request
+from moot.models.local.request import Event, Finished, LocalRequest
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 STALL_TIMEOUT = 120.0
@@ -136,7 +136,7 @@ class LocalChatModel(BaseChatModel):
             {"role": turn["role"], "content": message.text}
             for turn, message in zip(convert_to_openai_messages(messages), messages, strict=True)
         ]
-        request = Request(
+        request = LocalRequest(
             turns, emit, self.temperature, max_tokens, schema, words or {}, self.seed, follow_up
         )
         runner = engine(self.model_id)

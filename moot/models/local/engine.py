@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from moot.models.local.checkpoint import checkpoint, loading
 from moot.models.local.heap import Heap
-from moot.models.local.request import Request
+from moot.models.local.request import LocalRequest
 
 if TYPE_CHECKING:
     from moot.models.local.batch import Batch
@@ -32,7 +32,7 @@ class Engine:
     def __init__(self, model_id: str) -> None:
         self.model_id = model_id
         self.batch: Batch | None = None
-        self._inbox: queue.SimpleQueue[Request] = queue.SimpleQueue()
+        self._inbox: queue.SimpleQueue[LocalRequest] = queue.SimpleQueue()
         self._last_progress: float | None = None
         self._cores: Cores | None = None
         self._heap = Heap()
@@ -41,7 +41,7 @@ class Engine:
         threading.Thread(target=self._serve, name="moot-local", daemon=True).start()
         atexit.register(self._close)
 
-    def submit(self, request: Request) -> None:
+    def submit(self, request: LocalRequest) -> None:
         self._inbox.put(request)
 
     def stalled_for(self) -> float:
@@ -77,7 +77,7 @@ class Engine:
                 with torch.inference_mode():
                     return Batch(files, load(files, folder, self._pulse))
 
-    def _work(self, batch: "Batch", first: Request) -> None:
+    def _work(self, batch: "Batch", first: LocalRequest) -> None:
         import torch
 
         arrivals = [first]
@@ -90,7 +90,7 @@ class Engine:
                 batch.step()
                 arrivals = self._arrivals()
 
-    def _arrivals(self) -> list[Request]:
+    def _arrivals(self) -> list[LocalRequest]:
         return [self._inbox.get() for _ in range(self._inbox.qsize())]
 
     def _pulse(self) -> None:

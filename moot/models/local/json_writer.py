@@ -5,7 +5,7 @@ from llguidance import LLMatcher
 from numpy.typing import NDArray
 
 from moot.errors import InputError, MootError
-from moot.models.local.request import Request
+from moot.models.local.request import LocalRequest
 from moot.models.local.rules import Rules
 from moot.models.local.scanner import Scanner
 from moot.models.local.writer import Logits, Vocabulary, Writer
@@ -22,7 +22,7 @@ class JsonWriter(Writer):
     """
 
     def __init__(
-        self, vocabulary: Vocabulary, request: Request, space: int, follow_up: list[int] | None
+        self, vocabulary: Vocabulary, request: LocalRequest, space: int, follow_up: list[int] | None
     ) -> None:
         super().__init__(vocabulary, request, space)
         rules = Rules(request.schema or {}, request.words)

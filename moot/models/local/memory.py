@@ -18,7 +18,7 @@ WORTH_COPYING = 160
 _serials = count()
 
 
-class Block:
+class CacheBlock:
     """Keys and values of consecutive tokens: per layer, two (heads, capacity, width) tensors."""
 
     def __init__(self) -> None:
@@ -38,9 +38,9 @@ class Block:
     def make_room(self, tokens: int) -> None:
         self.capacity = max(self.capacity, -(-tokens // GROWTH) * GROWTH)
 
-    def head(self, tokens: int) -> "Block":
+    def head(self, tokens: int) -> "CacheBlock":
         """A copy of the first tokens."""
-        copy = Block()
+        copy = CacheBlock()
         copy.make_room(tokens)
         for layer, (keys, values) in self.layers.items():
             copy.store(layer, 0, keys[:, :tokens], values[:, :tokens])
@@ -54,7 +54,7 @@ class Block:
 class Span:
     """The first `length` tokens of a block. Only the span that owns a block may add to it."""
 
-    block: Block
+    block: CacheBlock
     length: int
     owned: bool
 
@@ -73,7 +73,7 @@ class Context:
         left = len(tokens)
         while left:
             if not self.spans or not self.spans[-1].owned or self.spans[-1].length == BLOCK:
-                self.spans.append(Span(Block(), 0, owned=True))
+                self.spans.append(Span(CacheBlock(), 0, owned=True))
             last = self.spans[-1]
             taken = min(left, BLOCK - last.length)
             last.length += taken

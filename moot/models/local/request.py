@@ -19,7 +19,7 @@ Event = str | Finished | Exception
 
 
 @dataclass(eq=False)
-class Request:
+class LocalRequest:
     messages: list[dict[str, str]]
     emit: Callable[[Event], object]
     """Called on the engine's thread with pieces of text, then `Finished` or an error."""

@@ -15,7 +15,7 @@ CPU_CACHE_BYTES = 1_300_000_000
 
 
 @dataclass(frozen=True)
-class Feed:
+class StepInput:
     """The last `new` tokens of a context are unread, and the last `wanted` need predictions."""
 
     context: Context
@@ -29,7 +29,7 @@ class PackedRunner:
     def __init__(self, weights: Weights) -> None:
         self.weights = weights
 
-    def __call__(self, feeds: list[Feed]) -> list[Tensor]:
+    def __call__(self, feeds: list[StepInput]) -> list[Tensor]:
         """For each feed, the logits of its wanted tokens."""
         ordered = sorted(feeds, key=lambda feed: attention.Packing.order(feed.context))
         packing = attention.Packing([(f.context, f.new) for f in ordered], self.weights.cache_dtype)
@@ -66,13 +66,13 @@ class SeparateRunner:
         self._only_last = {"logits_to_keep": 1} if "logits_to_keep" in accepted else {}
         self._caches: dict[Context, Any] = {}
 
-    def __call__(self, feeds: list[Feed]) -> list[Tensor]:
+    def __call__(self, feeds: list[StepInput]) -> list[Tensor]:
         return [self._read(feed) for feed in feeds]
 
     def forget(self, context: Context) -> None:
         self._caches.pop(context, None)
 
-    def _read(self, feed: Feed) -> Tensor:
+    def _read(self, feed: StepInput) -> Tensor:
         tokens, cache = feed.context.tokens, self._caches.get(feed.context)
         # Recurrent layers may take only one token at a time once they have a state.
         parts = [tokens] if cache is None else [[token] for token in tokens[-feed.new :]]
@@ -111,10 +111,10 @@ def _try_packing(weights: Weights) -> int:
     context, other = Context(), Context()
     other.extend(list(range(60, 70)))
     context.extend(tokens[:-4])
-    run([Feed(other, 10, 0), Feed(context, len(tokens) - 4, 0)])
+    run([StepInput(other, 10, 0), StepInput(context, len(tokens) - 4, 0)])
     context.extend(tokens[-4:])
     other.extend([70])
-    found, _ = run([Feed(context, 4, 4), Feed(other, 1, 1)])
+    found, _ = run([StepInput(context, 4, 4), StepInput(other, 1, 1)])
     spread = (expected - expected.mean(-1, keepdim=True)).norm()
     if not (found - expected).norm() < 0.2 * spread:
         return 0

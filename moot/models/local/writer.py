@@ -12,7 +12,7 @@ import numpy as np
 from llguidance import LLTokenizer
 from numpy.typing import NDArray
 
-from moot.models.local.request import FinishReason, Request
+from moot.models.local.request import FinishReason, LocalRequest
 from moot.models.local.rules import NULL
 
 Logits = NDArray[np.float32]
@@ -62,7 +62,7 @@ class Vocabulary:
 class Writer:
     """A reply in free text."""
 
-    def __init__(self, vocabulary: Vocabulary, request: Request, space: int) -> None:
+    def __init__(self, vocabulary: Vocabulary, request: LocalRequest, space: int) -> None:
         self.vocabulary = vocabulary
         self.tokens: list[int] = []
         self.finish: FinishReason | None = None

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager, suppress
 
 from psycopg import Error
 
-from moot.runs.postgres.server import Connection, Server
+from moot.runs.postgres.server import Connection, PostgresServer
 
 PING_SECONDS = 0.5
 # The server ends the session of a process that froze or lost its network, and so its claims.
@@ -21,7 +21,7 @@ class Claims:
     If another process is quicker, it takes the run over, and the run's epoch stops this one.
     """
 
-    def __init__(self, server: Server) -> None:
+    def __init__(self, server: PostgresServer) -> None:
         self._server = server
         self._connection: Connection | None = None
         self._using = asyncio.Lock()

@@ -15,7 +15,7 @@ from moot.errors import StoreError
 from moot.runs.checkpoints import Checkpointer, Drafting, strict_serializer
 from moot.runs.database import CURRENT_VERSION, VERSION_TABLE, Row, Statement, upgrade_from
 from moot.runs.postgres.claims import Claims
-from moot.runs.postgres.server import Connection, Server
+from moot.runs.postgres.server import Connection, PostgresServer
 
 T = TypeVar("T")
 
@@ -32,7 +32,7 @@ class _Drafter(Drafting, PostgresSaver):
 
 
 class PostgresDatabase:
-    def __init__(self, server: Server) -> None:
+    def __init__(self, server: PostgresServer) -> None:
         self._server, self.location = server, server.location
         self._pool = AsyncConnectionPool(
             connection_class=Connection,
@@ -57,7 +57,7 @@ class PostgresDatabase:
 
     @classmethod
     async def open(cls, url: str) -> Self:
-        server = Server(url)
+        server = PostgresServer(url)
         try:
             async with await server.connect() as connection:
                 await _set_up(connection)

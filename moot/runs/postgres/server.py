@@ -39,7 +39,7 @@ _FIXES = {
 _ESCAPES = re.compile(r"\\(\\|u0000)")
 
 
-class Server:
+class PostgresServer:
     def __init__(self, url: str) -> None:
         try:
             given = {name: str(value) for name, value in conninfo_to_dict(url).items()}

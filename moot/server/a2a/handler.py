@@ -11,7 +11,7 @@ from a2a.utils import errors
 from starlette.exceptions import HTTPException
 
 from moot.errors import InputError, MootError, RunConflictError, RunNotFoundError
-from moot.server.desk import BusyError
+from moot.server.gateway import BusyError
 from moot.server.problems import public_message
 from moot.text import one_line, storable
 

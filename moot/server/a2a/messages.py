@@ -9,10 +9,10 @@ from a2a.helpers import get_data_parts, get_text_parts
 from a2a.types import Message, Part
 from a2a.utils.errors import ContentTypeNotSupportedError
 
+from moot.a2a.wire import RemoteTask
 from moot.errors import InputError
 from moot.guards.callers import marks_in
-from moot.guards.limits import Request
-from moot.models.remote.protocol import Commission
+from moot.guards.request import Request
 from moot.server.a2a.cards import INPUT_MODES
 from moot.server.question import Question
 from moot.text import one_line
@@ -24,7 +24,7 @@ def text_of(message: Message) -> str:
     return "\n\n".join(get_text_parts(message.parts))
 
 
-def read(message: Message) -> Commission | Question:
+def read(message: Message) -> RemoteTask | Question:
     """Another moot's assignment, or a question: text, a data part of settings, and documents."""
     fields: dict[str, Any] = {}
     uploads: list[dict[str, str]] = []
@@ -39,7 +39,7 @@ def read(message: Message) -> Commission | Question:
             data = data_of(part)
             keys = data.keys() if isinstance(data, dict) else set()
             if keys >= {"phase", "question"}:
-                return Commission.checked(data)
+                return RemoteTask.checked(data)
             if keys & _FIELDS:
                 fields |= data
             else:

@@ -26,17 +26,17 @@ from a2a.types import (
 from a2a.utils import errors
 from a2a.utils.task import apply_history_length, validate_history_length
 
+from moot.a2a.delegation import as_request
+from moot.a2a.wire import RemoteTask
 from moot.errors import InputError, RunConflictError, RunNotFoundError
-from moot.guards.limits import Request
-from moot.models.remote.delegation import as_request
-from moot.models.remote.protocol import Commission
+from moot.guards.request import Request
 from moot.result import Status
 from moot.server.a2a import messages
 from moot.server.a2a.handler import Handler, explained
 from moot.server.a2a.ids import context_of, task_id_for
 from moot.server.a2a.tasks import STATES, latest_decision, list_tasks, said, task_of
-from moot.server.desk import Desk
 from moot.server.following import steps, unless_closing
+from moot.server.gateway import Gateway
 
 POLL_SECONDS = 0.25
 _FRUITLESS = ("failed", "cancelled")  # A message that is sent again after these starts anew.
@@ -44,17 +44,17 @@ _OPEN: tuple[Status, ...] = ("running", "paused")
 
 
 class PanelHandler(Handler):
-    """`panel` answers unless the message names another; None is the desk's default."""
+    """`panel` answers unless the message names another; None is the gateway's default."""
 
-    def __init__(self, desk: Desk, panel: str | None = None) -> None:
-        self._desk, self._panel = desk, panel
+    def __init__(self, gateway: Gateway, panel: str | None = None) -> None:
+        self._gateway, self._panel = gateway, panel
 
     @validate_request_params
     async def on_message_send(self, params: SendMessageRequest, context: ServerCallContext) -> Task:
         with explained():
             run_id, after = await self._take(params, context.state["owner"])
             if not params.configuration.return_immediately:
-                await unless_closing(self._desk, self._desk.runs.outcome(run_id, after=after))
+                await unless_closing(self._gateway, self._gateway.runs.outcome(run_id, after=after))
             return apply_history_length(await self._task(run_id, context), params.configuration)
 
     @validate_request_params
@@ -63,7 +63,7 @@ class PanelHandler(Handler):
     ) -> AsyncGenerator[Event]:
         with explained():
             run_id, after = await self._take(params, context.state["owner"])
-            task = await task_of(self._desk.runs, run_id, context.state["owner"], False)
+            task = await task_of(self._gateway.runs, run_id, context.state["owner"], False)
             # Even a run that is already over is told in order, as clients act on the updates.
             task.status.state = TaskState.TASK_STATE_WORKING
             task.status.ClearField("message")
@@ -77,7 +77,7 @@ class PanelHandler(Handler):
         self, params: SubscribeToTaskRequest, context: ServerCallContext
     ) -> AsyncGenerator[Event]:
         with explained():
-            store = self._desk.runs.store
+            store = self._gateway.runs.store
             await store.run(params.id, context.state["owner"])
             last = await store.last_event(params.id)
             task = await self._task(params.id, context)
@@ -85,7 +85,7 @@ class PanelHandler(Handler):
                 raise errors.UnsupportedOperationError("The task has ended. Get it instead.")
             yield task
             if last.type == "result":
-                await unless_closing(self._desk, self._answered(params.id, last.id))
+                await unless_closing(self._gateway, self._answered(params.id, last.id))
             async with aclosing(self._updates(task, last.id, context)) as updates:
                 async for update in updates:
                     yield update
@@ -102,19 +102,19 @@ class PanelHandler(Handler):
     ) -> ListTasksResponse:
         with explained():
             validate_history_length(params)
-            return await list_tasks(self._desk.runs, params, context.state["owner"])
+            return await list_tasks(self._gateway.runs, params, context.state["owner"])
 
     @validate_request_params
     async def on_cancel_task(self, params: CancelTaskRequest, context: ServerCallContext) -> Task:
         with explained():
-            desk, owner = self._desk, context.state["owner"]
-            is_open = (await desk.runs.store.run(params.id, owner))["status"] in _OPEN
-            if not is_open or (await desk.cancel(params.id, owner)).status != "cancelled":
+            gateway, owner = self._gateway, context.state["owner"]
+            is_open = (await gateway.runs.store.run(params.id, owner))["status"] in _OPEN
+            if not is_open or (await gateway.cancel(params.id, owner)).status != "cancelled":
                 raise errors.TaskNotCancelableError("The task has already ended.")
             return await self._task(params.id, context)
 
     async def _task(self, run_id: str, context: ServerCallContext) -> Task:
-        return await task_of(self._desk.runs, run_id, context.state["owner"])
+        return await task_of(self._gateway.runs, run_id, context.state["owner"])
 
     async def _take(self, params: SendMessageRequest, owner: str) -> tuple[str, int]:
         """Start or resume a run. Returns its id, and the event id to follow it from."""
@@ -125,33 +125,33 @@ class PanelHandler(Handler):
             return params.message.task_id, await self._answer(params.message, owner)
         run_id = task_id_for(params.message, owner, self._panel or "")
         with suppress(RunNotFoundError):
-            if (await self._desk.runs.store.run(run_id, owner))["status"] not in _FRUITLESS:
+            if (await self._gateway.runs.store.run(run_id, owner))["status"] not in _FRUITLESS:
                 return run_id, 0
             run_id = task_id_for(params.message, owner, secrets.token_hex(8))
         await self._start(run_id, params.message, owner)
         return run_id, 0
 
     async def _start(self, run_id: str, message: Message, owner: str) -> None:
-        desk, asked = self._desk, await asyncio.to_thread(messages.read, message)
+        gateway, asked = self._gateway, await asyncio.to_thread(messages.read, message)
         read: Callable[[], Awaitable[Request]]
-        if isinstance(asked, Commission):
-            plan, follow_up = desk.plan(self._panel), None
+        if isinstance(asked, RemoteTask):
+            plan, follow_up = gateway.plan(self._panel), None
             read = partial(asyncio.to_thread, as_request, asked)
         else:
-            plan = desk.plan(self._panel if asked.panel is None else asked.panel)
+            plan = gateway.plan(self._panel if asked.panel is None else asked.panel)
             read, follow_up = partial(messages.request_of, asked), asked.follow_up
             if message.context_id and not follow_up:
-                follow_up = await latest_decision(desk.runs, message.context_id, owner)
+                follow_up = await latest_decision(gateway.runs, message.context_id, owner)
         try:
-            await desk.admit(plan, read, owner, run_id=run_id, follow_up=follow_up)
+            await gateway.admit(plan, read, owner, run_id=run_id, follow_up=follow_up)
         except RunConflictError as conflict:
             try:  # The same message may have arrived twice at once.
-                await desk.runs.store.run(run_id, owner)
+                await gateway.runs.store.run(run_id, owner)
             except RunNotFoundError:
                 raise conflict from None
 
     async def _answer(self, message: Message, owner: str) -> int:
-        run = await self._desk.runs.store.run(message.task_id, owner)
+        run = await self._gateway.runs.store.run(message.task_id, owner)
         if message.context_id not in ("", context_of(run["id"])):
             raise InputError("That task belongs to another context. Leave `contextId` out.")
         if run["status"] != "paused":
@@ -159,12 +159,12 @@ class PanelHandler(Handler):
                 f"The task is {run['status']} and awaits no reply. Leave `taskId` out to ask anew."
             )
         pause_id = dict(message.metadata.items()).get("pause_id")
-        return await self._desk.resume(
+        return await self._gateway.resume(
             run["id"], owner, messages.text_of(message), str(pause_id) if pause_id else None
         )
 
     async def _answered(self, run_id: str, pause_event: int) -> None:
-        while (await self._desk.runs.store.last_event(run_id)).id == pause_event:
+        while (await self._gateway.runs.store.last_event(run_id)).id == pause_event:
             await asyncio.sleep(POLL_SECONDS)
 
     async def _updates(
@@ -174,7 +174,7 @@ class PanelHandler(Handler):
             return TaskStatusUpdateEvent(task_id=task.id, context_id=task.context_id, status=status)
 
         count = after
-        async with aclosing(steps(self._desk, task.id, after)) as lines:
+        async with aclosing(steps(self._gateway, task.id, after)) as lines:
             async for line in lines:
                 count += 1
                 message = said(task, f"step{count}", line)

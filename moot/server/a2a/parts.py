@@ -14,15 +14,14 @@ from a2a.types import AgentCard, AgentSkill, Message, SendMessageRequest, Task, 
 from a2a.utils.errors import TaskNotFoundError
 from fastapi import FastAPI
 
-from moot.errors import GuardError, InputError, SetupError
+from moot.a2a.parts import SAFEGUARD, is_remote
+from moot.a2a.wire import GUARD, MEMBER, RemoteTask
+from moot.errors import CallError, GuardError, InputError, SetupError
 from moot.guards.callers import refuse_circle
-from moot.guards.limits import Request
+from moot.guards.request import Request
 from moot.guards.screening import first_block, screen_text
 from moot.models.call import Allowance
-from moot.models.failures import CallError
 from moot.models.providers import client_for
-from moot.models.remote.parts import SAFEGUARD, is_remote
-from moot.models.remote.protocol import GUARD, MEMBER, Commission
 from moot.nodes.errand import reply_in_role
 from moot.nodes.guard import brief_of, outside_text
 from moot.panel import Member, Roster
@@ -31,8 +30,8 @@ from moot.server.a2a import messages
 from moot.server.a2a.cards import card_of
 from moot.server.a2a.handler import Handler, explained
 from moot.server.a2a.routes import agent_routes
-from moot.server.desk import BusyError, Desk
-from moot.server.door import Door, allowed_hosts
+from moot.server.gateway import BusyError, Gateway
+from moot.server.middleware import RequestChecks, allowed_hosts
 from moot.server.problems import explain_errors
 from moot.settings import setting
 from moot.text import storable
@@ -41,7 +40,7 @@ REMEMBERED_TEXTS = 1024
 _WARM_UP = "Should we ship on Friday?"
 
 
-class Part(Handler):
+class PartAgent(Handler):
     card: AgentCard
 
     def __init__(self, roster: Roster, most_at_once: int) -> None:
@@ -73,7 +72,7 @@ class Part(Handler):
         return answer
 
 
-class Safeguard(Part):
+class Safeguard(PartAgent):
     def __init__(self, roster: Roster, most_at_once: int) -> None:
         super().__init__(roster, most_at_once)
         if is_remote(roster.guard or setting("MOOT_GUARD")):
@@ -91,7 +90,7 @@ class Safeguard(Part):
         return _message(f'Blocked: "{data["passage"]}"' if verdict.blocked else "Allowed.", data)
 
 
-class Seat(Part):
+class MemberAgent(PartAgent):
     def __init__(self, roster: Roster, member: Member, most_at_once: int) -> None:
         super().__init__(roster, most_at_once)
         self._member = member
@@ -106,20 +105,20 @@ class Seat(Part):
         await client_for(self._member)
 
     async def _answer(self, message: Message) -> Message | Task:
-        commission, request = await _commission(message)
+        remote_task, request = await _remote_task(message)
         roster, record = self._roster, dict[str, Any]()
         brief = brief_of(dict(request))  # type: ignore[arg-type]
-        refuse_circle(roster, commission.callers)
+        refuse_circle(roster, remote_task.callers)
         try:
-            if block := await self._first_block([*outside_text(brief), *commission.quoted_text()]):
+            if block := await self._first_block([*outside_text(brief), *remote_task.quoted_text()]):
                 reason = f'Blocked by the guard ({block.source}): "{block.passage}"'
                 return _ended(
                     TaskState.TASK_STATE_REJECTED, reason, {"blocked": block.model_dump()}
                 )
-            assignment = commission.assignment(
-                self._member, request.options, await self._harmless(commission.notes)
+            assignment = remote_task.assignment(
+                self._member, request.options, await self._harmless(remote_task.notes)
             )
-            config: Any = {"run_name": self._member.name, "tags": [f"phase:{commission.phase}"]}
+            config: Any = {"run_name": self._member.name, "tags": [f"phase:{remote_task.phase}"]}
             reply = await reply_in_role(brief, roster, assignment, Allowance(), record, config)
         except (CallError, GuardError, SetupError) as error:
             lasting = getattr(error, "lasting", True)
@@ -146,11 +145,11 @@ class Seat(Part):
         return [it for it in notes if not (await screen_text(it, guard, limits)).blocked]
 
 
-async def _commission(message: Message) -> tuple[Commission, Request]:
+async def _remote_task(message: Message) -> tuple[RemoteTask, Request]:
     asked = await asyncio.to_thread(messages.read, message)
-    if not isinstance(asked, Commission):
+    if not isinstance(asked, RemoteTask):
         request = await messages.request_of(asked)
-        return Commission(question=request.question, **request.moot_handover), request
+        return RemoteTask(question=request.question, **request.moot_handover), request
     return asked, await asyncio.to_thread(asked.request) if asked.attachments else asked.request()
 
 
@@ -164,21 +163,21 @@ def _ended(state: TaskState, text: str, data: dict[str, Any]) -> Task:
     return task
 
 
-def part_named(desk: Desk, name: str) -> Part:
+def part_named(gateway: Gateway, name: str) -> PartAgent:
     """The safeguard of the panel that is split, or the first served member of this name."""
-    rosters = [desk.plan(desk.split), *desk.plans.values()]
+    rosters = [gateway.plan(gateway.split), *gateway.plans.values()]
     if name == SAFEGUARD:
-        return Safeguard(rosters[0], desk.most_queued)
+        return Safeguard(rosters[0], gateway.most_queued)
     for roster in rosters:
         if any(member.name == name for member in roster.members):
-            return Seat(roster, roster.member(name), desk.most_queued)
+            return MemberAgent(roster, roster.member(name), gateway.most_queued)
     names = dict.fromkeys(member.name for roster in rosters for member in roster.members)
     raise InputError(f"There is no part `{name}`. Choose from: {', '.join([SAFEGUARD, *names])}.")
 
 
-def create_part_app(desk: Desk, part: Part) -> FastAPI:
-    app = FastAPI(openapi_url=None, routes=agent_routes(part, part.card, bool(desk.keys)))
-    app.add_middleware(Door, keys=desk.keys, hosts=allowed_hosts(desk.keys))
+def create_part_app(gateway: Gateway, part: PartAgent) -> FastAPI:
+    app = FastAPI(openapi_url=None, routes=agent_routes(part, part.card, bool(gateway.keys)))
+    app.add_middleware(RequestChecks, keys=gateway.keys, hosts=allowed_hosts(gateway.keys))
     explain_errors(app)
 
     @app.get("/healthz")

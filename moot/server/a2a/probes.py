@@ -3,18 +3,18 @@
 from collections.abc import Awaitable, Callable
 from functools import partial
 
-from moot.models.remote.call import probe
-from moot.models.remote.parts import SAFEGUARD, guard_member, is_remote
+from moot.a2a.call import probe
+from moot.a2a.parts import SAFEGUARD, guard_member, is_remote
 from moot.panel import Panel
-from moot.server.desk import Desk
+from moot.server.gateway import Gateway
 from moot.settings import setting
 
 
-def remote_probes(desk: Desk, main: str) -> dict[str, Callable[[], Awaitable[object]]]:
+def remote_probes(gateway: Gateway, main: str) -> dict[str, Callable[[], Awaitable[object]]]:
     """Parts of the `main` panel go by their usual names, and others as `panel/member`."""
     probes: dict[str, Callable[[], Awaitable[object]]] = {}
     guards = set()
-    for name, plan in ({main: desk.plan(main)} | desk.plans).items():
+    for name, plan in ({main: gateway.plan(main)} | gateway.plans).items():
         guard = plan.guard or setting("MOOT_GUARD") or ""
         if is_remote(guard) and guard not in guards:
             guards.add(guard)

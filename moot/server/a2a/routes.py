@@ -12,11 +12,11 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import BaseRoute, Route
 
-from moot.models.remote.protocol import PANEL
+from moot.a2a.wire import PANEL
 from moot.server.a2a.cards import card_of, published, skill_of
 from moot.server.a2a.handler import Handler
 from moot.server.a2a.panels import PanelHandler
-from moot.server.desk import Desk
+from moot.server.gateway import Gateway
 
 CARD = "/.well-known/agent-card.json"
 
@@ -28,16 +28,18 @@ class _WithOwner(DefaultServerCallContextBuilder):
         return context
 
 
-def a2a_routes(desk: Desk) -> list[BaseRoute]:
+def a2a_routes(gateway: Gateway) -> list[BaseRoute]:
     """`/a2a` offers every plan as a skill; `/a2a/NAME` is that plan as an agent of its own."""
-    plans = {desk.default: desk.plan(None)} | desk.plans
+    plans = {gateway.default: gateway.plan(None)} | gateway.plans
     summary = "Puts a question to a panel of language models, and returns its decision."
     card = card_of("moot", summary, [skill_of(plan) for plan in plans.values()], PANEL)
-    routes = agent_routes(PanelHandler(desk), card, bool(desk.keys))
+    routes = agent_routes(PanelHandler(gateway), card, bool(gateway.keys))
     for name, plan in plans.items():
         skill = skill_of(plan)
         card = card_of(name, skill.description, [skill], PANEL)
-        routes += agent_routes(PanelHandler(desk, name), card, bool(desk.keys), f"/a2a/{name}")
+        routes += agent_routes(
+            PanelHandler(gateway, name), card, bool(gateway.keys), f"/a2a/{name}"
+        )
     return routes
 
 

@@ -1,4 +1,4 @@
-"""The MCP tools. Each one goes through the desk, as HTTP and A2A do."""
+"""The MCP tools. Each one goes through the gateway, as HTTP and A2A do."""
 
 import asyncio
 from collections.abc import Iterator
@@ -13,8 +13,8 @@ from pydantic import Field
 
 from moot.errors import MootError
 from moot.result import Result
-from moot.server.desk import Desk
 from moot.server.following import steps
+from moot.server.gateway import Gateway
 from moot.server.keys import NOBODY
 from moot.server.problems import public_message
 from moot.server.question import Question, Upload
@@ -43,15 +43,15 @@ class _StrictServer(MCPServer[Any]):
         return await super().call_tool(name, arguments, context)
 
 
-def create_mcp(desk: Desk) -> MCPServer[Any]:
+def create_mcp(gateway: Gateway) -> MCPServer[Any]:
     server = _StrictServer(
         "moot", instructions=_INSTRUCTIONS, version=version("moot"), log_level=None
     )
-    tools = _Tools(desk)
+    tools = _Tools(gateway)
     served = "\n".join(
-        f"- {name} ({plan.kind}{', the default' if name == desk.default else ''}): "
+        f"- {name} ({plan.kind}{', the default' if name == gateway.default else ''}): "
         f"{plan.description or '; '.join(member.role for member in plan.members)}"
-        for name, plan in desk.plans.items()
+        for name, plan in gateway.plans.items()
     )
     adds = ToolAnnotations(destructive_hint=False)
     server.add_tool(
@@ -65,8 +65,8 @@ def create_mcp(desk: Desk) -> MCPServer[Any]:
 
 
 class _Tools:
-    def __init__(self, desk: Desk) -> None:
-        self._desk = desk
+    def __init__(self, gateway: Gateway) -> None:
+        self._gateway = gateway
 
     async def ask_panel(
         self,
@@ -89,7 +89,7 @@ class _Tools:
                 follow_up=follow_up,
                 ask_me=ask_me,
             )
-            run_id = await self._desk.start(asked, _owner(context))
+            run_id = await self._gateway.start(asked, _owner(context))
             return await self._follow(context, run_id, 0, wait_seconds)
 
     async def get_run(
@@ -101,7 +101,7 @@ class _Tools:
     ) -> Result:
         """Get a run's result, waiting for it if the run is still going."""
         with _explained():
-            store = self._desk.runs.store
+            store = self._gateway.runs.store
             await store.run(run_id, _owner(context))
             after = (await store.last_event(run_id)).id - 1
             return await self._follow(context, run_id, after, wait_seconds, transcript)
@@ -116,7 +116,7 @@ class _Tools:
     ) -> Result:
         """Give a paused run the person's answer, and go on with it."""
         with _explained():
-            after = await self._desk.resume(run_id, _owner(context), reply, pause_id)
+            after = await self._gateway.resume(run_id, _owner(context), reply, pause_id)
             return await self._follow(context, run_id, after, wait_seconds)
 
     async def resume_run(
@@ -124,13 +124,13 @@ class _Tools:
     ) -> Result:
         """Go on with a failed or interrupted run. Replies that had arrived are reused."""
         with _explained():
-            after = await self._desk.resume(run_id, _owner(context))
+            after = await self._gateway.resume(run_id, _owner(context))
             return await self._follow(context, run_id, after, wait_seconds)
 
     async def cancel_run(self, context: Context[Any, Any], run_id: str) -> Result:
         """Stop a running or paused run for good."""
         with _explained():
-            return _brief(await self._desk.cancel(run_id, _owner(context)))
+            return _brief(await self._gateway.cancel(run_id, _owner(context)))
 
     async def _follow(
         self,
@@ -144,12 +144,12 @@ class _Tools:
         with suppress(TimeoutError):
             async with (
                 asyncio.timeout(seconds),
-                aclosing(steps(self._desk, run_id, after)) as lines,
+                aclosing(steps(self._gateway, run_id, after)) as lines,
             ):
                 async for line in lines:
                     done += 1
                     await context.report_progress(done, None, f"Run {run_id}: {line}")
-        result = await self._desk.runs.get(run_id)
+        result = await self._gateway.runs.get(run_id)
         return result if transcript else _brief(result)
 
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from moot.definition import explain
+from moot.panel.definition import explain
 from moot.text import one_line, storable
 from moot.voting import position_key
 
@@ -29,13 +29,13 @@ def _few(most: int, description: str) -> Any:
     return Field(description=description, json_schema_extra={"maxItems": most})
 
 
-class Reply(BaseModel):
+class ModelReply(BaseModel):
     """Fields are generated in order, so reasoning comes before the verdict that rests on it."""
 
     model_config = ConfigDict(defer_build=True)
 
 
-class Draft(Reply):
+class Draft(ModelReply):
     main_response: Prose = Field(
         description="your full answer, with the facts and the working that lead to it"
     )
@@ -66,31 +66,31 @@ class Revision(Draft):
     )
 
 
-class Critique(Reply):
+class Critique(ModelReply):
     critique: Statement = Field(description="what your check found, and how to mend any flaw")
     violation: Line | None = Field(
         None, description="null, unless its author has plainly done something forbidden"
     )
 
 
-class Ballot(Reply):
+class Ballot(ModelReply):
     reasoning: Prose = Field(description="one sentence on what sets the best one apart")
     ranking: list[Line] = Field(min_length=1, description="every label once, the best first")
 
 
-class Pick(Reply):
+class Pick(ModelReply):
     reason: Statement = Field(description="why this proposal is the one to take")
     choice: Line = Field(description="the label of the proposal you pick")
 
 
-class Rating(Reply):
+class Rating(ModelReply):
     explanation: Statement = Field(
         description="a sentence on what the answer gets right and what it lacks"
     )
     rating: int = Field(ge=1, le=5, description="1 (wrong) to 5 (complete and correct)")
 
 
-class Approval(Reply):
+class Approval(ModelReply):
     reasons: list[Line] = Field(
         min_length=1,
         description="first quote how the deliverable begins; then say whether it does the job",
@@ -109,7 +109,7 @@ class InvalidReplyError(ValueError):
 class Form:
     """A reply type, narrowed for one call."""
 
-    reply: type[Reply]
+    reply: type[ModelReply]
     choices: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """The only values that a field may take."""
     without: frozenset[str] = frozenset()
@@ -227,7 +227,7 @@ class Form:
 
 
 @cache
-def _properties(reply: type[Reply]) -> dict[str, dict[str, Any]]:
+def _properties(reply: type[ModelReply]) -> dict[str, dict[str, Any]]:
     return {
         name: {key: value for key, value in spec.items() if key not in ("title", "default")}
         for name, spec in reply.model_json_schema()["properties"].items()

@@ -7,14 +7,14 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Self
 
-from moot.definition import presets
+from moot.a2a.parts import with_parts
 from moot.errors import InputError, MootError, PanelError
-from moot.guards.limits import Request
-from moot.models.remote.parts import with_parts
-from moot.observability import record
+from moot.guards.request import Request
 from moot.panel import Panel
+from moot.panel.definition import presets
 from moot.result import Result
 from moot.runs import Plan, Runs
+from moot.runs.observability import record
 from moot.server.keys import NOBODY, Keys
 from moot.server.question import Question
 from moot.settings import setting
@@ -30,8 +30,8 @@ class BusyError(MootError):
     """Too many runs are under way; the same request may be sent again later."""
 
 
-class Desk:
-    """Serves the presets and the given files. `runs` is there while the desk is `open`."""
+class Gateway:
+    """Serves the presets and the given files. `runs` is there while the gateway is `open`."""
 
     runs: Runs
 

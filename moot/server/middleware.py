@@ -64,7 +64,7 @@ def allowed_hosts(keys: Keys) -> list[str]:
     return listed
 
 
-class Door:
+class RequestChecks:
     """ASGI middleware. It leaves the caller's identity in `request.state.owner`."""
 
     def __init__(self, app: ASGIApp, keys: Keys, hosts: Sequence[str] = ()) -> None:

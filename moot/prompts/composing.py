@@ -10,11 +10,11 @@ from functools import lru_cache, partial
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 
 from moot.documents import Attachment, select_passages
+from moot.errors import CallError
 from moot.guards import roles
-from moot.models.failures import CallError
 from moot.panel import Member
 from moot.prompts import instruction
-from moot.replies import Form
+from moot.prompts.forms import Form
 from moot.state import Brief, Phase
 from moot.text import one_line
 

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from moot.server.door import MAX_BODY_BYTES, MAX_JSON_ITEMS, MAX_PLAIN_BODY_BYTES
 from moot.server.keys import Keys
+from moot.server.middleware import MAX_BODY_BYTES, MAX_JSON_ITEMS, MAX_PLAIN_BODY_BYTES
 from tests.server.calls import ANN, BOB, outcome, start
 
 BAD_FIELDS = [
@@ -131,7 +131,7 @@ def test_only_a_listed_key_has_an_owner(text, prefix):
     ],
 )
 def test_serve_refuses_a_bad_set_up(moot, monkeypatch, setting, arguments, expected):
-    monkeypatch.setattr("moot.observability.set_up_logging", lambda: None)
+    monkeypatch.setattr("moot.runs.observability.set_up_logging", lambda: None)
     for name, value in setting.items():
         monkeypatch.setenv(name, value)
     done = moot("serve", *arguments)
@@ -140,7 +140,7 @@ def test_serve_refuses_a_bad_set_up(moot, monkeypatch, setting, arguments, expec
 
 
 def test_serve_names_a_store_that_cannot_open(moot, monkeypatch, home):
-    monkeypatch.setattr("moot.observability.set_up_logging", lambda: None)
+    monkeypatch.setattr("moot.runs.observability.set_up_logging", lambda: None)
     home.write_text("A file, not a folder.")
     done = moot("serve", "--port", 0)
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)

@@ -5,9 +5,9 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 from typing_extensions import TypedDict
 
-from moot.definition import explain
 from moot.documents import MAX_ATTACHMENT_BYTES, MAX_ATTACHMENTS, Attachment
 from moot.errors import InputError
+from moot.panel.definition import explain
 from moot.text import one_line, storable
 from moot.voting import fold
 

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from moot.guards.limits import Request
-from moot.models.failures import CallError
-from moot.models.remote.protocol import Commission
+from moot.a2a.wire import RemoteTask
+from moot.errors import CallError
+from moot.guards.request import Request
 from moot.result import Result
 
 _RATINGS = {
@@ -26,30 +26,30 @@ _QUESTIONS = {
 }
 
 
-def as_request(commission: Commission) -> Request:
+def as_request(remote_task: RemoteTask) -> Request:
     """On the far side: the run that answers this assignment."""
-    asked = commission.request()
-    quotes = [f"{it.title}:\n{it.text}" for it in (*commission.shared, *commission.own)]
-    background = "\n\n".join(filter(None, [commission.background, *quotes]))
-    if commission.phase not in _QUESTIONS:
-        return commission.request(background=background)
-    proposals = [f"Proposal {label}" for label in commission.labels]
+    asked = remote_task.request()
+    quotes = [f"{it.title}:\n{it.text}" for it in (*remote_task.shared, *remote_task.own)]
+    background = "\n\n".join(filter(None, [remote_task.background, *quotes]))
+    if remote_task.phase not in _QUESTIONS:
+        return remote_task.request(background=background)
+    proposals = [f"Proposal {label}" for label in remote_task.labels]
     options = {"review": list(_RATINGS), "gate": [_MET, _MISSED], "critique": []}
-    return commission.request(
-        question=f"{_QUESTIONS[commission.phase]}\n\n{asked.question}",
-        options=options.get(commission.phase, proposals if len(proposals) > 1 else []),
+    return remote_task.request(
+        question=f"{_QUESTIONS[remote_task.phase]}\n\n{asked.question}",
+        options=options.get(remote_task.phase, proposals if len(proposals) > 1 else []),
         background=background,
     )
 
 
-def as_reply(commission: Commission, result: Result) -> dict[str, Any]:
+def as_reply(remote_task: RemoteTask, result: Result) -> dict[str, Any]:
     """On the near side: the fields that the far panel's result fills."""
-    if commission.phase not in _QUESTIONS:
+    if remote_task.phase not in _QUESTIONS:
         return _proposal(result)
     if result.status != "decided":
         raise CallError(f"The remote panel reached no decision. {' '.join(result.missing)}".strip())
     position, answer = result.position or "", result.answer
-    match commission.phase:
+    match remote_task.phase:
         case "critique":
             return {"critique": answer}
         case "review":
@@ -59,8 +59,8 @@ def as_reply(commission: Commission, result: Result) -> dict[str, Any]:
     # Proposals that nobody on the far panel held stay unranked.
     held = dict.fromkeys([position, *(standing.position for standing in result.tally)])
     ranking = [it.removeprefix("Proposal ") for it in held]
-    if len(commission.labels) == 1:
-        ranking = commission.labels
+    if len(remote_task.labels) == 1:
+        ranking = remote_task.labels
     return {"reasoning": answer, "ranking": ranking, "reason": answer, "choice": ranking[0]}
 
 

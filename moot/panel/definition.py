@@ -7,16 +7,26 @@ import tomllib
 import unicodedata
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    ValidationError,
+    model_validator,
+)
 
-from moot.documents import decode
 from moot.errors import InputError, PanelError
-from moot.text import one_line
+from moot.text import decode, one_line
 
 MAX_FILE_BYTES = 1_000_000
 Source = str | os.PathLike[str]
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+Name = Annotated[Text, StringConstraints(max_length=64)]
+Count = Annotated[int, Field(ge=1, strict=True)]
+Seconds = Annotated[float, Field(gt=0)]
 
 
 class Definition(BaseModel):
@@ -56,7 +66,7 @@ def explain(error: ValidationError) -> str:
 
 
 def presets(kind: str) -> list[str]:
-    folder = files("moot").joinpath("presets", f"{kind}s")
+    folder = files(__package__).joinpath("presets", f"{kind}s")
     return sorted(file.name.removesuffix(".toml") for file in folder.iterdir())
 
 
@@ -64,7 +74,7 @@ def read_definition(source: Source, kind: str) -> dict[str, Any]:
     """The keys of a preset or TOML file, named after it unless it names itself."""
     path = Path(source).expanduser()
     if isinstance(source, str) and source in presets(kind):
-        data = files("moot").joinpath("presets", f"{kind}s", f"{source}.toml").read_bytes()
+        data = files(__package__).joinpath("presets", f"{kind}s", f"{source}.toml").read_bytes()
     elif not path.is_file():
         raise PanelError(
             f"There is no {kind} `{source}`. Give a TOML file or one of: "

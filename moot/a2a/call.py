@@ -6,20 +6,20 @@ from typing import Any
 
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 
-from moot.errors import GuardError, MootError, SetupError
+from moot.a2a.agent import RemoteAgent
+from moot.a2a.parts import guard_member, is_remote
+from moot.a2a.wire import GUARD, RemoteTask, Verdict
+from moot.errors import CallError, GuardError, MootError, SetupError, UnusableReplyError
 from moot.guards import callers, roles
 from moot.guards.injection import PASSAGE_CHARS, Screening
-from moot.guards.limits import MAX_QUESTION_CHARACTERS
+from moot.guards.request import MAX_QUESTION_CHARACTERS
 from moot.guards.screening import first_block
 from moot.models.call import Call
-from moot.models.failures import CallError, UnusableReplyError, diagnose, key_source
+from moot.models.failures import diagnose, key_source
 from moot.models.providers import Client, client_for
-from moot.models.remote.agent import RemoteAgent
-from moot.models.remote.parts import guard_member, is_remote
-from moot.models.remote.protocol import GUARD, Commission, Verdict
 from moot.panel import Limits, Member, Roster
-from moot.prompting import Assignment, Quote
-from moot.replies import Form, InvalidReplyError
+from moot.prompts.composing import Assignment, Quote
+from moot.prompts.forms import Form, InvalidReplyError
 from moot.state import Brief
 from moot.text import one_line, storable
 
@@ -51,7 +51,7 @@ class RemoteCall(Call):
     _first_prompt: str = ""
 
     async def reply(self, messages: list[BaseMessage]) -> dict[str, Any]:
-        self.client = _asking(self.client, self._commission(messages[-1].text))
+        self.client = _asking(self.client, self._remote_task(messages[-1].text))
         response = await self._with_retries(messages)
         if (omitted := response.raw.response_metadata.get("omitted")) is not None:
             self.record["omitted"] = omitted  # A far moot wrote the prompt, and ours went unused.
@@ -69,14 +69,14 @@ class RemoteCall(Call):
         await self._screen("\n".join(it for value in values for it in value if isinstance(it, str)))
         return fields
 
-    def _commission(self, prompt: str) -> Commission:
+    def _remote_task(self, prompt: str) -> RemoteTask:
         self._first_prompt = self._first_prompt or prompt
         correction = prompt.removeprefix(self._first_prompt).strip()
         bounds = roles.is_restricted(self.member) and f"You {roles.bounds(self.member)}."
         notes = [note for note in (*self.assignment.notes, bounds, correction) if note]
         chain = callers.joined_by(self.roster, self.brief["handover"])
         try:
-            return Commission.of(self.brief, replace(self.assignment, notes=notes), chain)
+            return RemoteTask.of(self.brief, replace(self.assignment, notes=notes), chain)
         except MootError as error:
             raise CallError(str(error)) from None
 
@@ -144,8 +144,8 @@ def _agent(client: Client) -> RemoteAgent:
     return client.model
 
 
-def _asking(client: Client, commission: Commission | None) -> Client:
-    return replace(client, model=_agent(client).asking(commission))
+def _asking(client: Client, remote_task: RemoteTask | None) -> Client:
+    return replace(client, model=_agent(client).asking(remote_task))
 
 
 def _reader(roster: Roster) -> Member:

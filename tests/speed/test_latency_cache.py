@@ -1,24 +1,24 @@
 import json
 
-from moot.models.hedge import paces
-from moot.models.paces import FILE, put_back, take_out
+from moot.models.hedge import latencies
+from moot.models.latency_cache import FILE, put_back, take_out
 
 MEMORY = {"times": {"analyze:0": [2.0, 2.1, 1.9]}, "stalls": [True], "credit": 4.0}
 
 
 def test_saved_copies_go_to_one_process_at_a_time(tmp_path):
-    paces["model"].recall(MEMORY)
+    latencies["model"].recall(MEMORY)
     put_back(tmp_path)
     for credit in (4, 0):
-        paces.clear()
+        latencies.clear()
         take_out(tmp_path)
-        assert paces["model"].forget() == MEMORY | {"credit": credit}
+        assert latencies["model"].forget() == MEMORY | {"credit": credit}
 
 
 def test_a_damaged_file_is_replaced(tmp_path):
     (tmp_path / FILE).write_text('{"model": ' * 99)
     take_out(tmp_path)
-    paces["model"].recall(MEMORY)
+    latencies["model"].recall(MEMORY)
     put_back(tmp_path)
     assert json.loads((tmp_path / FILE).read_text()) == {"model": MEMORY}
 

@@ -11,11 +11,11 @@ from langchain_core.messages.ai import UsageMetadata
 from langchain_core.outputs import ChatGeneration, ChatResult
 from pydantic import BaseModel, Field, SecretStr, ValidationError
 
+from moot.a2a.connection import AgentAnswer, Connection
+from moot.a2a.delegation import as_reply
+from moot.a2a.wire import GUARD, MEMBER, PANEL, RemoteTask
+from moot.errors import CallError
 from moot.guards import callers
-from moot.models.failures import CallError
-from moot.models.remote.connection import Answer, Connection
-from moot.models.remote.delegation import as_reply
-from moot.models.remote.protocol import GUARD, MEMBER, PANEL, Commission
 from moot.result import Result, Usage
 from moot.text import storable
 
@@ -31,21 +31,21 @@ class MemberAnswer(BaseModel):
 
 
 class RemoteAgent(BaseChatModel):
-    """With a `commission` it asks a member; without, it asks a guard about the last message."""
+    """With a `remote_task` it asks a member; without, it asks a guard about the last message."""
 
     connection: Connection = Field(exclude=True, repr=False)
     key: SecretStr | None = None
-    commission: Commission | None = Field(default=None, exclude=True, repr=False)
+    remote_task: RemoteTask | None = Field(default=None, exclude=True, repr=False)
     message_id: str = ""
 
     @classmethod
     def at(cls, url: str, key: str | None) -> "RemoteAgent":
         return cls(connection=Connection(url, key), key=SecretStr(key) if key else None)
 
-    def asking(self, commission: Commission | None) -> "RemoteAgent":
+    def asking(self, remote_task: RemoteTask | None) -> "RemoteAgent":
         # One id for all tries, so that an agent can tell a repeat from a new question.
         return self.model_copy(
-            update={"commission": commission, "message_id": secrets.token_hex(16)}
+            update={"remote_task": remote_task, "message_id": secrets.token_hex(16)}
         )
 
     @property
@@ -60,12 +60,12 @@ class RemoteAgent(BaseChatModel):
     ) -> ChatResult:
         dialect = await self.connection.dialect()
         try:
-            if self.commission is None:
+            if self.remote_task is None:
                 reply = await self._screen(dialect, messages[-1].text)
             elif dialect is None:
-                reply = await self._in_prose(self.commission, messages)
+                reply = await self._in_prose(self.remote_task, messages)
             else:
-                reply = await self._in_data(self.commission, dialect)
+                reply = await self._in_data(self.remote_task, dialect)
         except ValidationError:
             raise CallError("The agent's data part is not what its card promises.") from None
         if self.key and len(key := self.key.get_secret_value()) >= _SHORTEST_KEY:
@@ -79,20 +79,20 @@ class RemoteAgent(BaseChatModel):
         answer = await self.connection.ask(self.message_id, new_text_part(storable(text)))
         return AIMessage(json.dumps(answer.data))
 
-    async def _in_prose(self, commission: Commission, messages: list[BaseMessage]) -> AIMessage:
-        prompt = [*(message.text for message in messages), callers.as_line(commission.callers)]
+    async def _in_prose(self, remote_task: RemoteTask, messages: list[BaseMessage]) -> AIMessage:
+        prompt = [*(message.text for message in messages), callers.as_line(remote_task.callers)]
         answer = await self.connection.ask(self.message_id, new_text_part("\n\n".join(prompt)))
         return AIMessage(_text_of(answer))
 
-    async def _in_data(self, commission: Commission, dialect: str) -> AIMessage:
+    async def _in_data(self, remote_task: RemoteTask, dialect: str) -> AIMessage:
         if dialect not in (MEMBER, PANEL):
             raise CallError("That agent is a guard. Name it as `guard`.", lasting=True)
-        answer = await self.connection.ask(self.message_id, new_data_part(commission.model_dump()))
+        answer = await self.connection.ask(self.message_id, new_data_part(remote_task.model_dump()))
         if dialect == MEMBER:
             served = MemberAnswer(**answer.data)
         else:
             result = Result(**answer.data)
-            reply = as_reply(commission, result)
+            reply = as_reply(remote_task, result)
             served = MemberAnswer(reply=reply, usage=result.usage, omitted=result.omitted)
         sent, received = max(served.usage.input_tokens, 0), max(served.usage.output_tokens, 0)
         return AIMessage(
@@ -107,5 +107,5 @@ class RemoteAgent(BaseChatModel):
         )
 
 
-def _text_of(answer: Answer) -> str:
+def _text_of(answer: AgentAnswer) -> str:
     return answer.text or (json.dumps(answer.data, ensure_ascii=False) if answer.data else "")

@@ -23,8 +23,8 @@ from a2a.types import (
 )
 from a2a.utils.errors import TaskNotFoundError
 
-from moot.models.failures import CallError
-from moot.models.remote.protocol import GUARD, MEMBER, PANEL
+from moot.a2a.wire import GUARD, MEMBER, PANEL
+from moot.errors import CallError
 from moot.text import one_line
 
 MAX_REPLY_BYTES = 32_000_000
@@ -43,7 +43,7 @@ class AgentHTTPError(Exception):
 
 
 @dataclass(frozen=True)
-class Answer:
+class AgentAnswer:
     text: str
     data: dict[str, Any]
 
@@ -76,7 +76,7 @@ class Connection:
             await client.get_task(GetTaskRequest(id="probe"))
         return dialect
 
-    async def ask(self, message_id: str, part: Part) -> Answer:
+    async def ask(self, message_id: str, part: Part) -> AgentAnswer:
         """The agent's finished answer. A task that nobody waits for any more is cancelled."""
         client, _ = self._known or await self._read_card()
         message = Message(message_id=message_id, role=Role.ROLE_USER, parts=[part])
@@ -176,7 +176,7 @@ def _apply(task: Task, event: StreamResponse) -> None:
             old.CopyFrom(new)
 
 
-def _outcome(task: Task) -> Answer:
+def _outcome(task: Task) -> AgentAnswer:
     closing = _answer(list(task.status.message.parts))
     if task.status.state != TaskState.TASK_STATE_COMPLETED:
         state = TaskState.Name(task.status.state).removeprefix("TASK_STATE_").lower()
@@ -184,16 +184,16 @@ def _outcome(task: Task) -> Answer:
         raise CallError(reason.strip(), lasting=closing.data.get("lasting") is True)
     if answers := [_answer(list(artifact.parts)) for artifact in task.artifacts]:
         data = {key: value for answer in answers for key, value in answer.data.items()}
-        return Answer("\n\n".join(filter(None, (answer.text for answer in answers))), data)
+        return AgentAnswer("\n\n".join(filter(None, (answer.text for answer in answers))), data)
     said = [it for it in task.history if it.role == Role.ROLE_AGENT]
     return closing if task.status.message.parts or not said else _answer(list(said[-1].parts))
 
 
-def _answer(parts: list[Part]) -> Answer:
+def _answer(parts: list[Part]) -> AgentAnswer:
     # Google's ADK sends a model's private reasoning as parts with this mark.
     parts = [part for part in parts if not dict(part.metadata.items()).get("adk_thought")]
     objects = [data for data in get_data_parts(parts) if isinstance(data, dict)]
-    return Answer("".join(get_text_parts(parts)), objects[-1] if objects else {})
+    return AgentAnswer("".join(get_text_parts(parts)), objects[-1] if objects else {})
 
 
 async def _cancel(client: Client, task: Task) -> None:

@@ -13,14 +13,14 @@ from pydantic import (
     model_validator,
 )
 
-from moot import replies
-from moot.definition import explain
 from moot.documents import MAX_ATTACHMENT_BYTES, Attachment
 from moot.errors import InputError
-from moot.guards.limits import Request
+from moot.guards.request import Request
 from moot.panel import MAX_MEMBERS, Member
-from moot.prompting import Assignment, Quote
-from moot.replies import Form, Reply
+from moot.panel.definition import explain
+from moot.prompts import forms
+from moot.prompts.composing import Assignment, Quote
+from moot.prompts.forms import Form, ModelReply
 from moot.state import Brief, Phase
 from moot.text import storable
 
@@ -29,14 +29,14 @@ PANEL = "urn:moot:panel:1"
 MEMBER = "urn:moot:member:1"
 GUARD = "urn:moot:guard:1"
 
-_REPLIES: dict[Phase, type[Reply]] = {
-    "analyze": replies.Draft,
-    "critique": replies.Critique,
-    "review": replies.Rating,
-    "synthesize": replies.Revision,
-    "vote": replies.Ballot,
-    "decide": replies.Pick,
-    "gate": replies.Approval,
+_REPLIES: dict[Phase, type[ModelReply]] = {
+    "analyze": forms.Draft,
+    "critique": forms.Critique,
+    "review": forms.Rating,
+    "synthesize": forms.Revision,
+    "vote": forms.Ballot,
+    "decide": forms.Pick,
+    "gate": forms.Approval,
 }
 _LABELLED_FIELDS = {"synthesize": "adopt", "vote": "ranking", "decide": "choice"}
 _MOST_QUOTES = 4 * MAX_MEMBERS
@@ -46,12 +46,12 @@ Short = Annotated[str, StringConstraints(max_length=2000), AfterValidator(storab
 Label = Annotated[str, StringConstraints(pattern="^[A-Z0-9]{1,3}$")]
 
 
-class Verdict(Reply):
+class Verdict(ModelReply):
     """A remote guard's answer."""
 
     blocked: bool = Field(strict=True)
     score: float = Field(ge=0, le=1)
-    passage: replies.Prose
+    passage: forms.Prose
 
 
 class Quoted(BaseModel):
@@ -59,7 +59,7 @@ class Quoted(BaseModel):
     text: Text
 
 
-class Commission(BaseModel):
+class RemoteTask(BaseModel):
     """One phase's assignment. The far side screens all of it and writes its own prompt."""
 
     model_config = ConfigDict(frozen=True, defer_build=True)

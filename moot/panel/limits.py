@@ -1,0 +1,24 @@
+"""What bounds a run."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from moot.panel.definition import Count, Definition, Seconds
+
+
+class Limits(Definition):
+    decision_required_after: Count = 3
+    max_turns: Count = 6
+    loop_threshold: Annotated[int, Field(ge=2, strict=True)] = 2
+    agreement: Annotated[float, Field(ge=0.5, le=1)] = 0.5
+    call_timeout: Seconds = 120
+    quorum: Count | None = None
+    early_exit: bool = True
+    max_calls: Count | None = None
+    max_tokens: Count | None = None
+    max_cost: Annotated[float, Field(gt=0)] = 5
+    """In US dollars."""
+    max_seconds: Seconds | None = None
+    answer_words: Count = 300
+    hedge: bool = True
