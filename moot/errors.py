@@ -45,6 +45,14 @@ class UnusableReplyError(CallError):
     """The model is there and answered, but not with anything that can be used."""
 
 
+class BudgetError(CallError):
+    """What is left of the run's dollars can't buy a whole reply."""
+
+
+class PromptTooLongError(CallError):
+    """The model's window is smaller than was thought. A prompt composed anew will be shorter."""
+
+
 def missing_extra(what: str, extra: str) -> SetupError:
     """The error for a feature whose optional packages are not installed."""
     return SetupError(

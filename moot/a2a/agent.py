@@ -100,6 +100,7 @@ class RemoteAgent(BaseChatModel):
             response_metadata={
                 "omitted": list(map(storable, served.omitted)),
                 "prose": answer.text,
+                "cost": served.usage.cost,
             },
             usage_metadata=UsageMetadata(
                 input_tokens=sent, output_tokens=received, total_tokens=sent + received

@@ -1,7 +1,7 @@
 """A call to a remote member or guard: the usual path, plus what outside text needs."""
 
 import asyncio
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
@@ -9,7 +9,14 @@ from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 from moot.a2a.agent import RemoteAgent
 from moot.a2a.parts import guard_member, is_remote
 from moot.a2a.wire import GUARD, RemoteTask, Verdict
-from moot.errors import CallError, GuardError, MootError, SetupError, UnusableReplyError
+from moot.errors import (
+    BudgetError,
+    CallError,
+    GuardError,
+    MootError,
+    SetupError,
+    UnusableReplyError,
+)
 from moot.guards import callers, roles
 from moot.guards.injection import PASSAGE_CHARS, Screening
 from moot.guards.request import MAX_QUESTION_CHARACTERS
@@ -20,6 +27,7 @@ from moot.models.providers import Client, client_for
 from moot.panel import Limits, Member, Roster
 from moot.prompts.composing import Assignment, Quote
 from moot.prompts.forms import Form, InvalidReplyError
+from moot.result import Usage
 from moot.state import Brief
 from moot.text import one_line, storable
 
@@ -49,6 +57,11 @@ class RemoteCall(Call):
     assignment: Assignment
     record: dict[str, Any]
     _first_prompt: str = ""
+    _extractions: list[Call] = field(default_factory=list)
+
+    @property
+    def usage(self) -> Usage:
+        return Usage.total([super().usage, *(call.usage for call in self._extractions)])
 
     async def reply(self, messages: list[BaseMessage]) -> dict[str, Any]:
         self.client = _asking(self.client, self._remote_task(messages[-1].text))
@@ -101,11 +114,17 @@ class RemoteCall(Call):
         if not self.allowance.take():
             raise CallError("It answered in prose, and there was no budget to read that.")
         call = SingleCall(client, reader, "extract", self.form, self.limits, self.allowance)
-        call.config, call.usage = self.config, self.usage
+        call.config, call.on_wait = self.config, self.on_wait
+        call.max_cost = self.max_cost - self.usage.cost
+        if on_usage := self.on_usage:
+            call.on_usage = lambda _: on_usage(self.usage)
+        self._extractions.append(call)
         try:
             return await call.reply(
                 [SystemMessage(instructions), HumanMessage(Quote("the reply", prose).fenced())]
             )
+        except BudgetError:
+            raise
         except CallError as error:
             raise CallError(f"Its prose could not be read into fields. {error}") from None
 

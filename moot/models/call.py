@@ -3,20 +3,24 @@
 import asyncio
 import random
 import time
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
 from langchain_core.messages import BaseMessage, HumanMessage
 from langchain_core.runnables import RunnableConfig
 
-from moot.errors import CallError, UnusableReplyError
+from moot.errors import BudgetError, CallError, UnusableReplyError
 from moot.models.failures import Failure, block_reason, diagnose, key_source
 from moot.models.hedge import latencies
-from moot.models.providers import Client
+from moot.models.meter import Meter
+from moot.models.prices import price_of
+from moot.models.providers import Client, estimate_tokens
 from moot.models.request import OnText, Response, request
 from moot.models.throttle import Throttle, throttle_for
 from moot.panel import Limits, Member
 from moot.prompts.forms import Form, InvalidReplyError
+from moot.result import Usage
 
 MOST_ATTEMPTS = 3
 MOST_RATE_LIMITED_ATTEMPTS = 10
@@ -50,10 +54,23 @@ class Call:
     allowance: Allowance = field(default_factory=Allowance)
     config: RunnableConfig = field(default_factory=RunnableConfig)
     on_text: OnText | None = None
-    usage: dict[str, float] = field(
-        default_factory=lambda: {"calls": 0, "input_tokens": 0, "output_tokens": 0, "seconds": 0}
-    )
+    _: KW_ONLY
+    max_cost: float = float("inf")
+    """In US dollars, for all of this call's requests together."""
+    on_wait: Callable[[str, float], None] | None = None
+    """Takes the reason for a wait or retry, and its seconds."""
+    on_usage: Callable[[Usage], None] | None = None
+    """Called just before each request is sent, with that request counted."""
+    shared_prefix: int = 0
+    """How many characters at the start of the last message are the same throughout the run."""
     served_by: str | None = None
+
+    def __post_init__(self) -> None:
+        self._meter = Meter(self.client.name, price_of(self.member))
+
+    @property
+    def usage(self) -> Usage:
+        return self._meter.usage
 
     async def reply(self, messages: list[BaseMessage]) -> dict[str, Any]:
         """The fields of a valid reply, or `CallError` with the real reason there is none."""
@@ -87,10 +104,12 @@ class Call:
                 async with self._throttle.slot():
                     sent_at = time.monotonic()
                     return await self._within_deadline(messages)
+            except BudgetError:
+                raise
             except Exception as error:
                 failure = self._diagnose(error)
             finally:
-                self.usage["seconds"] += round(time.monotonic() - sent_at, 3)
+                self._meter.seconds += time.monotonic() - sent_at
             tried = attempts[failure.rate_limited] = attempts[failure.rate_limited] + 1
             most = MOST_RATE_LIMITED_ATTEMPTS if failure.rate_limited else MOST_ATTEMPTS
             backoff = min(FIRST_BACKOFF_SECONDS * 2 ** (tried - 1), 15) * random.uniform(0.5, 1)
@@ -99,6 +118,8 @@ class Call:
             worth_it = failure.retryable and tried < most and waited <= MOST_WAITING_SECONDS
             if not (worth_it and self.allowance.take()):
                 raise CallError(failure.reason, lasting=failure.lasting)
+            if self.on_wait:
+                self.on_wait(failure.reason, wait)
             await asyncio.sleep(wait)
 
     def _diagnose(self, error: Exception) -> Failure:
@@ -132,21 +153,28 @@ class Call:
             return await self._send(messages, is_copy=True)
 
     async def _send(self, messages: list[BaseMessage], is_copy: bool = False) -> Response:
-        self.usage["calls"] += 1
-        arguments = self.client.arguments(self.member, self.form, self.limits.call_timeout)
+        tokens = sum(estimate_tokens(message.text) for message in messages)
+        member, most = self.member, self._meter.affordable(tokens, self.max_cost)
+        if most and most < (member.max_output_tokens or 32_000):
+            member = member.model_copy(update={"max_output_tokens": most})
+        charge = self._meter.open(tokens, member.max_output_tokens)
+        if self.on_usage:
+            self.on_usage(self.usage)
+        arguments = self.client.arguments(member, self.form, self.limits.call_timeout)
         on_text, sent_at = None if is_copy else self.on_text, time.monotonic()
         try:
             response = await request(
                 self.client.model, messages, self.form, arguments, self.config, on_text
             )
+            charge.settle(response.raw, estimate_tokens(response.text))
         except Exception as error:
+            charge.waive()
             # Here, so that a 429 counts even when the other copy answers.
             if self._diagnose(error).rate_limited:
                 self._throttle.narrow(sent_at)
             raise
-        if counts := response.raw.usage_metadata:
-            self.usage["input_tokens"] += counts["input_tokens"]
-            self.usage["output_tokens"] += counts["output_tokens"]
+        finally:
+            charge.abandon()
         self.served_by = response.raw.response_metadata.get("model_name")
         return response
 

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from langchain_core.language_models import BaseChatModel
 from pydantic import SecretStr
 
+from moot.models.catalog import Listing, listing
 from moot.models.connecting import build_model, given
 from moot.panel import Member, model_name
 from moot.prompts import instruction
@@ -147,3 +148,28 @@ def _hosted_id(model: Any, name: str, provider: str) -> str | None:
         case "huggingface":
             return f"{provider}:{model.model_id}" if getattr(model.llm, "repo_id", None) else None
     return None if provider in ("ollama", "a2a", "python") else name
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    provider: str
+    model_id: str
+    is_hosted: bool
+
+    @property
+    def listing(self) -> Listing:
+        return listing(self.provider.removesuffix("_genai"), None, self.model_id)
+
+
+def endpoint_of(member: Member) -> Endpoint:
+    provider, model_id = _split(model_name(member.model))
+    is_own = member.base_url or provider in ("local", "a2a", "python", "ollama")
+    return Endpoint(provider, model_id, not is_own)
+
+
+def expected_window(member: Member) -> int:
+    """The window as far as it is known without building a client."""
+    endpoint = endpoint_of(member)
+    listed = endpoint.listing.window if endpoint.is_hosted else None
+    assumed = _ASSUMED_WINDOWS.get(endpoint.provider, _ASSUMED_WINDOW)
+    return member.context_window or listed or assumed

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+from langchain_core.messages import BaseMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.config import get_config
 
@@ -98,15 +99,21 @@ async def reply_in_role(
         )
     else:
         call = Call(*terms, on_text)
-    record["usage"] = call.usage
+    call.on_usage = lambda usage: record.update(usage=usage.model_dump())
 
-    reply = await call.reply(prompt.messages)
+    async def ask(messages: list[BaseMessage]) -> Fields:
+        try:
+            return await call.reply(messages)
+        finally:
+            record["usage"] = call.usage.model_dump()
+
+    reply = await ask(prompt.messages)
     if fault := roles.violation(member, reply, panel.detectors):
         record["violations"] = [{"reason": fault, "outcome": "dropped"}]
         if not allowance.take():
             raise UnusableReplyError(f"Its reply {fault}, and there was no budget to correct it.")
         note = f"Your last reply {fault}. You {roles.bounds(member)}. Reply again, in role."
-        reply = await call.reply(with_note(prompt.messages, note))
+        reply = await ask(with_note(prompt.messages, note))
         record["violations"] = [{"reason": fault, "outcome": "corrected"}]
         if fault := roles.violation(member, reply, panel.detectors):
             record["violations"].append({"reason": fault, "outcome": "dropped"})

@@ -35,7 +35,7 @@ async def reply(prompt="Go.", base_url=None, **terms):
     member = Member(name="a", role="r", model=MODEL, base_url=base_url)
     asking = Call(await client_for(member), member, "critique", Form(Critique), **terms)
     await asking.reply([HumanMessage(prompt)])
-    return asking.usage["calls"]
+    return asking.usage.calls
 
 
 async def earn_a_copy(**terms):
