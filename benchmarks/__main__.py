@@ -6,13 +6,13 @@ import sys
 
 from benchmarks import SKIPPED
 
-NAMES = ("peers", "overhead", "documents", "guard", "server", "a2a", "cluster", "local")
-TAKES_DATA = ("guard",)
+NAMES = ("peers", "overhead", "documents", "guard", "answers", "server", "a2a", "cluster", "local")
+TAKES_DATA = ("guard", "answers")
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("--data", metavar="PATH", help="the folder of data for `guard`")
+    parser.add_argument("--data", metavar="PATH", help=f"a folder for {', '.join(TAKES_DATA)}")
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(NAMES)}")
     options = parser.parse_args()
     if unknown := [name for name in options.names if name not in NAMES]:

@@ -11,8 +11,8 @@ from moot.errors import InputError
 from moot.evaluation.rows import Row, cell_text, read_rows
 from moot.evaluation.scoring import LabelledQuestion
 from moot.guards.request import Request
+from moot.protocol.equality import fold, same_answer
 from moot.text import one_line, storable
-from moot.voting import fold, position_key
 
 _OPTION_COLUMN = re.compile(r"(?:option|choice) ?(?:\d+|[a-z])")
 _LETTER = re.compile(r"\(?([a-z])[).]?")
@@ -92,9 +92,12 @@ def _as_list(cell: str) -> list[Any] | None:
 
 
 def _option_named(answer: str, options: Sequence[str]) -> str:
-    for key in (fold, position_key):
-        if len(same := [option for option in options if key(option) == key(answer)]) == 1:
-            return same[0]
+    spelled = [option for option in options if fold(option) == fold(answer)]
+    worded = [option for option in options if same_answer(option, answer)]
+    if answer.isdecimal():  # It may be an index, so `1` doesn't name `1 hour`.
+        worded = [option for option in worded if not any(map(str.isalpha, option))]
+    if len(named := spelled or worded) == 1:
+        return named[0]
     letter = _LETTER.fullmatch(fold(answer))
     # Where an option is itself a letter, another letter could be a slip as well as a label.
     is_label = letter and not any(_LETTER.fullmatch(fold(option)) for option in options)

@@ -64,6 +64,10 @@ def test_a_percentage_is_read_as_the_sheet_shows_it():
     assert read(book) == [("What share?", "7%", ())]
 
 
+def test_an_answer_may_word_its_option_another_way():
+    assert read("question,options,answer\nHow far?,5 km|5 miles,5 kilometres")[0][1] == "5 km"
+
+
 def test_a_repeated_question_counts_once():
     assert read(TABLE + TABLE) == EXPECTED
     assert read_questions("questions.csv")[1] == 2
@@ -76,6 +80,7 @@ def test_a_repeated_question_counts_once():
         (TABLE + "Which?,up|down,C\n", "row 4: The answer `C` is not among"),
         (TABLE + "Which vitamin?,C|D,A\n", "row 4: The answer `A` is not among"),
         (TABLE + "Which?,up|down,1\n", "row 4: The answer `1` is not among"),
+        (TABLE + "How long?,2 hours|1 hour,1\n", "row 4: The answer `1` is not among"),
         (TABLE + 'Which?,"up, down",up\n', "Put | between options"),
         (TABLE + "How much?,,1,200\n", "row 4: it has more cells"),
         (TABLE + '"How much?,,12\nAnd now?,,13\n', "row 4: unexpected end"),
@@ -90,7 +95,7 @@ def test_a_repeated_question_counts_once():
         (b"PK\x03\x04 cut off", "as a workbook"),
         (workbook(["question", "answer"], ["When?", datetime.date(2024, 1, 2)]), "as a date"),
     ],
-    ids=range(17),
+    ids=range(18),
 )
 def test_a_fault_is_named_with_its_row(content, message):
     with pytest.raises(InputError, match=re.escape(message)):

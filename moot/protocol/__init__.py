@@ -1,0 +1,1 @@
+"""The rules of a deliberation: pure, with no I/O."""
