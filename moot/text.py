@@ -16,6 +16,7 @@ _SHORTEST_SECRET = 8
 # "Łódź" or "£ódŸ", and a detector that is offered them can take "café" for Greek.
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_secrets: set[str] = set()
 
 
 def storable(text: str) -> str:
@@ -33,15 +34,25 @@ def one_line(text: str, width: int | None = None) -> str:
     return line if width is None or len(line) <= width else line[: width - 1] + "…"
 
 
+def is_secret_name(variable: str) -> bool:
+    return bool(_SECRET_NAME.search(variable))
+
+
+def hide(secrets: Iterable[str]) -> None:
+    """Have `redact` hide these from now on: keys that are not in the environment."""
+    _secrets.update(part.strip() for secret in secrets for part in secret.split(","))
+
+
 def redact(text: str, secrets: Iterable[str] = ()) -> str:
-    """Hide `secrets`, the keys in the environment, and passwords in URLs."""
+    """Hide `secrets`, the keys in the environment and in `.env`, and passwords in URLs."""
     from_environment = (
         part.strip()
         for name in os.environ
-        if _SECRET_NAME.search(name)
+        if is_secret_name(name)
         for part in os.environ[name].split(",")
     )
-    for secret in (*secrets, *from_environment):
+    # Longest first, or one that is part of another would leave the rest of that one showing.
+    for secret in sorted({*secrets, *_secrets, *from_environment}, key=len, reverse=True):
         if len(secret) >= _SHORTEST_SECRET:
             text = text.replace(secret, "[hidden]")
     return _URL_PASSWORD.sub(r"\1:[hidden]@", text)

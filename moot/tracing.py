@@ -7,19 +7,10 @@ import threading
 from functools import cache
 from typing import Any
 
-from moot.settings import setting
+from moot.settings import has_tracing_key, tracing_is_requested
 from moot.text import redact
 
 FLUSH_SECONDS = 1.5
-
-
-def tracing_is_requested() -> bool:
-    names = ("LANGSMITH_TRACING", "LANGSMITH_TRACING_V2", "LANGCHAIN_TRACING_V2")
-    return any(setting(name) == "true" for name in (*names, "LANGCHAIN_TRACING"))
-
-
-def has_tracing_key() -> bool:
-    return bool(setting("LANGSMITH_API_KEY") or setting("LANGCHAIN_API_KEY"))
 
 
 @cache

@@ -6,12 +6,18 @@ import pytest
 from hypothesis import settings
 
 from moot.models.hedge import latencies
+from moot.settings import sources
+from moot.settings.env_file import EnvFile
+from moot.settings.services import SERVICES
 from tests.standin import GeminiStandIn
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
-_OUTSIDE_SETTINGS = ("MOOT_", "GOOGLE_", "GEMINI_", "OPENAI_", "LANGSMITH_", "LANGCHAIN_")
+_OUTSIDE_SETTINGS = (
+    *("MOOT_", "GOOGLE_", "GEMINI_", "OPENAI_", "ANTHROPIC_", "LANGSMITH_", "LANGCHAIN_"),
+    *(name for service in SERVICES for name in (*service.keys, *service.addresses)),
+)
 
 
 @pytest.fixture(autouse=True)
@@ -23,7 +29,8 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("MOOT_HOME", str(tmp_path / "home"))
     monkeypatch.chdir(tmp_path)
     latencies.clear()  # Copies earned in one test would add calls to another.
-    return tmp_path / "home"
+    yield tmp_path / "home"
+    sources.use(EnvFile())
 
 
 @pytest.fixture(scope="session")

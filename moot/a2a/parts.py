@@ -3,9 +3,9 @@
 import re
 from typing import Any, TypeVar
 
+from moot import settings
 from moot.errors import InputError
 from moot.panel import Member, Roster, UsesModel
-from moot.settings import setting
 
 SAFEGUARD = "safeguard"
 PARTS_KEY = "MOOT_PARTS_KEY"
@@ -20,7 +20,7 @@ def is_remote(model: Any) -> bool:
 
 def remote_parts() -> dict[str, str]:
     """By part, its `a2a:<url>`."""
-    listed = setting("MOOT_PARTS") or ""
+    listed = settings.parts()
     # A name may hold spaces, but a URL ends at the first space or comma.
     entry = re.compile(r"([^=,\s][^=,]*?)\s*=\s*(?:a2a:)?(https?://[^\s,]+)")
     if entry.sub("", listed).replace(",", "").strip():
@@ -56,4 +56,5 @@ def guard_member(guard: str) -> Member:
 
 
 def _at(model: str, key_variable: str) -> UsesModel:
-    return UsesModel(model=model, api_key_env=key_variable if setting(key_variable) else None)
+    key = settings.parts_key() if key_variable == PARTS_KEY else settings.guard_key()
+    return UsesModel(model=model, api_key_env=key_variable if key else None)

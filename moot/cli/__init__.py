@@ -10,7 +10,6 @@ from importlib import import_module
 
 from moot.cli.parser import build_parser
 from moot.errors import InputError, MootError
-from moot.settings import load_env_file
 from moot.text import printable
 
 INTERRUPTED = 130
@@ -25,13 +24,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
     import asyncio
     import inspect
 
+    from moot.settings import load_env_file
+
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)  # Spares a last scan of everything that was imported.
 
     # A command's module loads only when it is used, which keeps the others quick.
     module, name = options.handler.split(":")
     try:
-        load_env_file()
+        if module != "approving":
+            load_env_file()
         outcome = getattr(import_module(f"moot.cli.{module}"), name)(options)
         code: int = asyncio.run(outcome) if inspect.iscoroutine(outcome) else outcome
         sys.stdout.flush()

@@ -4,6 +4,7 @@ import asyncio
 import sys
 from argparse import Namespace
 
+from moot import settings
 from moot.cli.backend import Backend, backend
 from moot.cli.output import prepare_folder, print_pause, print_result, report
 from moot.cli.progress import Progress
@@ -12,7 +13,6 @@ from moot.documents import read_files
 from moot.errors import InputError
 from moot.guards.request import Request
 from moot.result import Result
-from moot.settings import setting
 
 
 async def ask(options: Namespace) -> int:
@@ -83,7 +83,7 @@ async def _see_through(runs: Backend, options: Namespace, run_id: str, seen: int
     except asyncio.CancelledError:
         if options.server:
             note(f"The run goes on at the server: moot show {run_id} --server {options.server}")
-        elif setting("MOOT_TEMPORAL_ADDRESS"):
+        elif settings.temporal_address():
             note(f"The run goes on at the workers: moot show {run_id}")
         else:
             note(f"Stopped. Nothing paid for is lost: moot resume {run_id}")

@@ -14,8 +14,9 @@ from moot.models.providers import client_for
 from moot.panel import Member, Panel, model_name
 from moot.prompts.forms import Critique, Form
 from moot.runs import Runs
+from moot.settings import has_tracing_key, tracing_is_requested
 from moot.text import one_line, printable, redact
-from moot.tracing import has_tracing_key, set_up_tracing, tracing_is_requested
+from moot.tracing import set_up_tracing
 
 _PROBE = 'Reply with this JSON object: {"critique": "This is only a test."}'
 

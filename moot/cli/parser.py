@@ -121,6 +121,12 @@ def build_parser() -> ArgumentParser:
     command(
         "doctor", "doctor:doctor", "check models, keys, the store and tracing", "--panel --model"
     )
+    for name, summary in (
+        ("allow", "use the settings in a folder's .env, until it changes"),
+        ("deny", "never read a folder's .env"),
+    ):
+        verdict = command(name, f"approving:{name}", summary)
+        verdict.add_argument("folder", metavar="FOLDER", nargs="?", default=".")
     command("status", "serving:status", "show the state of a server's parts", "--server --json")
 
     serve = command("serve", "serving:serve", "serve the web page, HTTP, A2A and MCP", "--model")

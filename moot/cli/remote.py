@@ -11,6 +11,7 @@ from typing import Any, Self, TypeVar
 import httpx2
 from pydantic import TypeAdapter, ValidationError
 
+from moot import settings
 from moot.cli.terminal import note
 from moot.errors import InputError, MootError, RunConflictError, RunNotFoundError
 from moot.guards.request import Request
@@ -18,7 +19,6 @@ from moot.result import Record, Result
 from moot.runs import OnEvent, RunSummary
 from moot.runs.service import RUN_ID
 from moot.server.keys import checked_key
-from moot.settings import setting
 from moot.text import one_line, redact, storable
 
 T = TypeVar("T")
@@ -73,7 +73,7 @@ class RemoteRuns:
     @classmethod
     @asynccontextmanager
     async def open(cls, url: str) -> AsyncIterator[Self]:
-        address, key = _address(url), setting("MOOT_API_KEY")
+        address, key = _address(url), settings.api_key()
         headers = {"Authorization": f"Bearer {checked_key(key, 'MOOT_API_KEY')}"} if key else {}
         # A proxy named in the environment has another loopback, and would see the key.
         is_here = address.host in ("localhost", "127.0.0.1", "::1")

@@ -14,8 +14,8 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from urllib.parse import urlsplit
 
+from moot import settings
 from moot.errors import InputError, MootError, SetupError
-from moot.settings import setting
 from moot.text import printable
 
 STOP_SECONDS = 4
@@ -31,7 +31,7 @@ async def serve_part(options: Namespace, announce: Callable[[str], object] | Non
     from moot.tracing import set_up_tracing
 
     # One `.env` may serve all the processes, and a part must not look for itself elsewhere.
-    os.environ.pop("MOOT_PARTS", None)
+    settings.unset("MOOT_PARTS")
     set_up_tracing()
     gateway = Gateway(options.panel, options.workflow, options.model)
     part = part_named(gateway, options.only)
@@ -53,8 +53,11 @@ async def serve_part(options: Namespace, announce: Callable[[str], object] | Non
 @asynccontextmanager
 async def parts_running(options: Namespace) -> AsyncIterator[None]:
     """Start the parts on the ports after the manager's, and name them in MOOT_PARTS."""
-    names, key = _parts_to_start(options), secrets.token_hex(24)
+    parts, key = _parts_to_start(options), secrets.token_hex(24)
     children: dict[str, subprocess.Popen[str]] = {}
+
+    def start(name: str, port: int) -> None:
+        children[name] = _start(name, port, parts[name] | {"MOOT_API_KEYS": key}, options)
 
     async def restart_the_dead(urls: dict[str, str]) -> None:
         while True:
@@ -62,12 +65,12 @@ async def parts_running(options: Namespace) -> AsyncIterator[None]:
             for name, url in urls.items():
                 if (code := children[name].poll()) is not None:
                     log.error("The %s ended with code %s. Starting it again.", name, code)
-                    children[name] = _start(name, urlsplit(url).port or 0, key, options)
+                    start(name, urlsplit(url).port or 0)
                     await _address(name, children[name])
 
     try:
-        for number, name in enumerate(names, 1):
-            children[name] = _start(name, options.port and options.port + number, key, options)
+        for number, name in enumerate(parts, 1):
+            start(name, options.port and options.port + number)
         urls = {name: await _address(name, child) for name, child in children.items()}
         os.environ["MOOT_PARTS"] = ",".join(map("=".join, urls.items()))
         os.environ["MOOT_PARTS_KEY"] = key
@@ -88,28 +91,42 @@ def _stop_the_manager(watching: "asyncio.Task[None]") -> None:
         signal.raise_signal(signal.SIGTERM)
 
 
-def _parts_to_start(options: Namespace) -> list[str]:
-    from moot.a2a.parts import SAFEGUARD, is_remote
+def _parts_to_start(options: Namespace) -> dict[str, dict[str, str]]:
+    """By name, the environment of each: a part is given no other part's key from `.env`."""
+    from moot.a2a.parts import GUARD_KEY, SAFEGUARD, is_remote
     from moot.server.gateway import Gateway
 
-    for variable in ("MOOT_PARTS", "MOOT_TEMPORAL_ADDRESS"):
-        if setting(variable):
-            raise InputError(f"--split runs everything here. Unset {variable}, or leave it out.")
+    if settings.parts() or settings.temporal_address():
+        variable = "MOOT_PARTS" if settings.parts() else "MOOT_TEMPORAL_ADDRESS"
+        raise InputError(f"--split runs everything here. Unset {variable}, or leave it out.")
     gateway = Gateway(options.panel, options.workflow, options.model)
     panel = gateway.plan(gateway.split)
     names = [member.name for member in panel.members if not is_remote(member.model)]
     if odd := [name for name in names if name == SAFEGUARD or {",", "="} & set(name)]:
         raise InputError(f"`{odd[0]}` can't name a part of its own. Rename that member.")
-    return names if is_remote(panel.guard or setting("MOOT_GUARD")) else [SAFEGUARD, *names]
+    guard = panel.guard or settings.guard() or ""
+    # A member screens what it is sent, so it needs what the guard needs.
+    models = ["local:"] if guard.startswith("hf:") else []
+    keys = [GUARD_KEY] if is_remote(guard) else []
+    parts = {} if is_remote(guard) else {SAFEGUARD: settings.environment_for_part(models, [])}
+    for member in map(panel.member, names):
+        if member.api_key_env or member.base_url:
+            own_keys = filter(None, [member.api_key_env])
+            parts[member.name] = settings.environment_for_part(models, [*keys, *own_keys])
+        else:
+            parts[member.name] = settings.environment_for_part([*models, member.model], keys)
+    return parts
 
 
-def _start(name: str, port: int, key: str, options: Namespace) -> "subprocess.Popen[str]":
+def _start(
+    name: str, port: int, environment: dict[str, str], options: Namespace
+) -> "subprocess.Popen[str]":
     arguments = [f"--only={name}", f"--port={port}"]
     arguments += [f"--panel={source}" for source in options.panel]
     arguments += [f"--model={options.model}"] if options.model else []
     return subprocess.Popen(
         [sys.executable, "-P", "-m", __name__, "serve", *arguments],
-        env=os.environ | {"MOOT_API_KEYS": key},
+        env=environment,
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         text=True,

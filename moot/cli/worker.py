@@ -6,6 +6,7 @@ import signal
 from argparse import Namespace
 from contextlib import suppress
 
+from moot import settings
 from moot.errors import InputError, MootError, missing_extra
 from moot.models.providers import client_for
 from moot.panel import Panel, model_name
@@ -14,13 +15,12 @@ from moot.runs.configured import open_store
 from moot.runs.observability import observe, set_up_logging
 from moot.runs.plans import graph_for
 from moot.runs.runner import Runner
-from moot.settings import setting
 
 log = logging.getLogger("moot")
 
 
 async def worker(options: Namespace) -> int:
-    if not setting("MOOT_TEMPORAL_ADDRESS"):
+    if not settings.temporal_address():
         raise InputError("A worker needs MOOT_TEMPORAL_ADDRESS and MOOT_DATABASE_URL. Set both.")
     try:
         from moot.runs.cluster.dispatcher import TemporalDispatcher
@@ -61,7 +61,7 @@ async def _warm_up() -> None:
 def _serve_metrics(port: int) -> None:
     from prometheus_client import start_http_server
 
-    host = setting("MOOT_METRICS_HOST") or "127.0.0.1"
+    host = settings.metrics_host()
     try:
         start_http_server(port, host)
     except (OSError, OverflowError) as error:

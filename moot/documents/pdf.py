@@ -5,6 +5,7 @@ limited and stopped, and takes no other run down with it.
 """
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -16,6 +17,7 @@ from moot.errors import InputError, SetupError
 
 _MAX_MEMORY = 1024 * 1024 * 1024
 _MAX_SECONDS = 60
+_INHERITED = ("PYTHON", "PATH", "HOME", "LD_", "DYLD_", "SYSTEMROOT", "APPDATA", "LC_")
 _PROBLEMS = {
     "encrypted": "is encrypted. Save a copy without a password.",
     "damaged": "is damaged or is not a PDF. Export it again.",
@@ -42,9 +44,16 @@ def _pages(data: bytes, name: str) -> list[tuple[str, bool]]:
     worker = Path(__file__).with_name("pdf_worker.py")
     # -P keeps this folder off the import path, where html.py would hide the standard module.
     command = [sys.executable, "-P", str(worker), str(_MAX_MEMORY), str(MAX_ATTACHMENT_BYTES)]
+    # It parses a stranger's file, so it gets no key: only what Python needs to start.
+    environment = {name: it for name, it in os.environ.items() if name.startswith(_INHERITED)}
     try:
         done = subprocess.run(
-            command, input=data, capture_output=True, timeout=_MAX_SECONDS, check=True
+            command,
+            env=environment,
+            input=data,
+            capture_output=True,
+            timeout=_MAX_SECONDS,
+            check=True,
         )
     except (subprocess.TimeoutExpired, subprocess.CalledProcessError) as error:
         raise InputError(

@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from moot import settings
 from moot.errors import GuardError
 from moot.panel import Limits
 from moot.result import Block
-from moot.settings import setting
 from moot.text import one_line, redact, storable
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 async def screen_text(text: str, guard: str | None, limits: Limits | None = None) -> "Screening":
     """`limits` give a remote guard its deadline."""
-    guard = guard or setting("MOOT_GUARD")
+    guard = guard or settings.guard()
     if guard and guard.startswith("a2a:"):
         from moot.a2a.call import screen_remotely
 

@@ -89,7 +89,7 @@ class Roster(UsesModel):
 
 
 def _default_model(member: Member) -> str:
-    if chosen := settings.setting("MOOT_MODEL"):
+    if chosen := settings.model():
         return chosen
     if settings.uses_vertex():  # Its catalogue is not the Gemini API's.
         return settings.DEFAULT_GEMINI_MODEL

@@ -10,7 +10,6 @@ from moot.runs.database import Database
 from moot.runs.runner import Dispatcher, Runner
 from moot.runs.sqlite import SqliteDatabase
 from moot.runs.store import Store
-from moot.settings import setting
 
 
 @asynccontextmanager
@@ -23,20 +22,20 @@ async def open_store(home: Path | None = None) -> AsyncIterator[Store]:
 
 
 async def _open_database() -> Database:
-    if url := setting("MOOT_DATABASE_URL"):
+    if url := settings.database_url():
         try:
             from moot.runs.postgres import PostgresDatabase
         except ImportError:
             raise missing_extra("MOOT_DATABASE_URL", "postgres") from None
         return await PostgresDatabase.open(url)
-    if setting("MOOT_TEMPORAL_ADDRESS"):
+    if settings.temporal_address():
         raise InputError("Workers need a database to share. Set MOOT_DATABASE_URL too.")
     return await SqliteDatabase.open(settings.home())
 
 
 def open_dispatcher(store: Store, live_text: bool) -> Dispatcher:
     runner = Runner(store, live_text)
-    if not setting("MOOT_TEMPORAL_ADDRESS"):
+    if not settings.temporal_address():
         return runner
     try:
         from moot.runs.cluster.dispatcher import TemporalDispatcher

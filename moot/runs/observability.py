@@ -10,11 +10,11 @@ from typing import Any
 
 from prometheus_client import Counter, Histogram
 
-from moot.errors import InputError, MootError
+from moot import settings
+from moot.errors import MootError
 from moot.result import Result, TranscriptMessage
 from moot.runs.runner import Runner
 from moot.runs.store import Store
-from moot.settings import setting
 from moot.text import printable, redact
 
 _SECONDS = (0.25, 0.5, 1, 2, 4, 8, 15, 30, 60, 120, 300, 900)
@@ -117,11 +117,8 @@ def _fields(record: logging.LogRecord) -> dict[str, Any]:
 
 def set_up_logging() -> None:
     """Log to stderr, in the form that MOOT_LOG_FORMAT names."""
-    form = (setting("MOOT_LOG_FORMAT") or "text").lower()
-    if form not in ("text", "json"):
-        raise InputError("MOOT_LOG_FORMAT must be `text` or `json`.")
     handler = logging.StreamHandler()
-    handler.setFormatter(_JsonLines() if form == "json" else _Lines())
+    handler.setFormatter(_JsonLines() if settings.log_format() == "json" else _Lines())
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.captureWarnings(True)
     log.setLevel(logging.INFO)

@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Self
 
+from moot import settings
 from moot.a2a.parts import with_parts
 from moot.errors import InputError, MootError, PanelError
 from moot.guards.request import Request
@@ -17,11 +18,8 @@ from moot.runs import Plan, Runs
 from moot.runs.observability import record
 from moot.server.keys import NOBODY, Keys
 from moot.server.question import Question
-from moot.settings import setting
 from moot.text import one_line
 from moot.workflow.definition import Workflow
-
-MOST_QUEUED = 1000
 
 log = logging.getLogger("moot")
 
@@ -44,7 +42,7 @@ class Gateway:
         """The panel whose parts `--split` and MOOT_PARTS put elsewhere."""
         self.plans = with_parts(self.plans, self.split)
         self.keys = Keys.from_settings()
-        self.most_queued = _most_queued()
+        self.most_queued = settings.max_queued_runs()
         self.closing = asyncio.Event()
         """Set when the server begins to stop, so that open streams can end."""
         self._admitting: set[asyncio.Future[None]] = set()
@@ -157,10 +155,3 @@ def _load(panels: Sequence[str], workflows: Sequence[str]) -> dict[str, Plan]:
                 raise PanelError(f"{given[name]} and {source} are both `{name}`. Rename one.")
             plans[name] = load(source).model_copy(update={"name": name})
     return plans
-
-
-def _most_queued() -> int:
-    limit = setting("MOOT_MAX_QUEUED_RUNS") or str(MOST_QUEUED)
-    if not limit.isdecimal() or not int(limit):
-        raise InputError("MOOT_MAX_QUEUED_RUNS must be a whole number above 0.")
-    return int(limit)

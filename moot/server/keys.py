@@ -5,8 +5,8 @@ import hmac
 from collections.abc import Iterable
 from typing import Self
 
+from moot import settings
 from moot.errors import InputError
-from moot.settings import setting
 
 NOBODY = ""
 """The owner of runs made without a key, on the command line too."""
@@ -27,11 +27,7 @@ class Keys:
 
     @classmethod
     def from_settings(cls) -> Self:
-        listed = setting("MOOT_API_KEYS") or ""
-        keys = [checked_key(it.strip(), "MOOT_API_KEYS") for it in listed.split(",") if it.strip()]
-        if listed and not keys:
-            raise InputError("MOOT_API_KEYS holds only commas. List the keys, or unset it.")
-        return cls(keys)
+        return cls(checked_key(key, "MOOT_API_KEYS") for key in settings.api_keys())
 
     def __bool__(self) -> bool:
         return bool(self._digests)

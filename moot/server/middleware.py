@@ -10,10 +10,10 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from moot import settings
 from moot.errors import InputError
 from moot.server.keys import Keys
 from moot.server.problems import problem
-from moot.settings import setting
 
 # 20 MB of attachments in base64, and a question and options with every character escaped.
 MAX_BODY_BYTES = 30 * 2**20
@@ -52,7 +52,7 @@ def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
 
 def allowed_hosts(keys: Keys) -> list[str]:
     """The public names in MOOT_ALLOWED_HOSTS, where `*` stands for any characters."""
-    listed = (setting("MOOT_ALLOWED_HOSTS") or "").lower().replace(",", " ").split()
+    listed = settings.allowed_hosts()
     for name in listed:
         if not re.fullmatch(r"[a-z0-9_.*-]+", name):
             raise InputError(

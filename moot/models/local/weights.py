@@ -3,7 +3,6 @@
 import ctypes
 import gc
 import mmap
-import os
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,6 +15,7 @@ from torch import Tensor, nn
 from transformers import AutoModelForCausalLM
 from transformers.pytorch_utils import Conv1D
 
+from moot import settings
 from moot.errors import SetupError
 from moot.models.local.checkpoint import Checkpoint
 from moot.models.local.linear import ROTATION, Bf16Linear, Fp16Linear, Int8Input, Int8Linear
@@ -59,7 +59,7 @@ def load(checkpoint: Checkpoint, folder: Path, pulse: Callable[[], None]) -> Wei
         return model.eval().requires_grad_(False)
 
     choices = precisions()
-    if forced := os.environ.get("MOOT_LOCAL_PRECISION", "").strip().lower():
+    if forced := settings.local_precision():
         if forced not in choices:
             raise SetupError(
                 f"MOOT_LOCAL_PRECISION is {forced!r}. On this CPU, set it to one of"

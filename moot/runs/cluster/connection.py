@@ -1,22 +1,20 @@
 """Where Temporal is, from the settings."""
 
-from pathlib import Path
-
 from temporalio.client import Client, TLSConfig
 
+from moot import settings
 from moot.errors import InputError, SetupError
-from moot.settings import setting
 from moot.text import one_line, redact
 
 
 class Temporal:
     def __init__(self) -> None:
-        self.address = setting("MOOT_TEMPORAL_ADDRESS") or ""
+        self.address = settings.temporal_address() or ""
         if not self.address or "/" in self.address or "@" in self.address:
             raise InputError("Set MOOT_TEMPORAL_ADDRESS to a host and port, as in localhost:7233.")
-        self.namespace = setting("MOOT_TEMPORAL_NAMESPACE") or "default"
-        self.task_queue = setting("MOOT_TEMPORAL_TASK_QUEUE") or "moot"
-        self._api_key = setting("MOOT_TEMPORAL_API_KEY")
+        self.namespace = settings.temporal_namespace()
+        self.task_queue = settings.temporal_task_queue()
+        self._api_key = settings.temporal_api_key()
         self._tls = _tls(has_api_key=bool(self._api_key))
 
     async def connect(self) -> Client:
@@ -36,19 +34,11 @@ class Temporal:
 
 
 def _tls(has_api_key: bool) -> TLSConfig | bool:
-    authority, certificate, key = (_file(f"MOOT_TEMPORAL_TLS_{it}") for it in ("CA", "CERT", "KEY"))
+    authority = settings.temporal_tls_ca()
+    certificate, key = settings.temporal_tls_cert(), settings.temporal_tls_key()
     if bool(certificate) != bool(key):
         raise InputError("Set both MOOT_TEMPORAL_TLS_CERT and MOOT_TEMPORAL_TLS_KEY, or neither.")
-    asked = (setting("MOOT_TEMPORAL_TLS") or "").lower()
-    if asked not in ("", "true", "1", "false", "0"):
-        raise InputError("MOOT_TEMPORAL_TLS must be `true` or `false`.")
-    if asked in ("false", "0") or not (asked or authority or certificate or has_api_key):
+    asked = settings.temporal_tls()
+    if asked is False or not (asked or authority or certificate or has_api_key):
         return False
     return TLSConfig(server_root_ca_cert=authority, client_cert=certificate, client_private_key=key)
-
-
-def _file(name: str) -> bytes | None:
-    try:
-        return Path(path).expanduser().read_bytes() if (path := setting(name)) else None
-    except OSError as error:  # Its text would quote the value, which may be the key itself.
-        raise InputError(f"{name} must name a PEM file: {error.strerror}.") from None

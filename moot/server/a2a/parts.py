@@ -14,6 +14,7 @@ from a2a.types import AgentCard, AgentSkill, Message, SendMessageRequest, Task, 
 from a2a.utils.errors import TaskNotFoundError
 from fastapi import FastAPI
 
+from moot import settings
 from moot.a2a.parts import SAFEGUARD, is_remote
 from moot.a2a.wire import GUARD, MEMBER, RemoteTask
 from moot.errors import CallError, GuardError, InputError, SetupError
@@ -33,7 +34,6 @@ from moot.server.a2a.routes import agent_routes
 from moot.server.gateway import BusyError, Gateway
 from moot.server.middleware import RequestChecks, allowed_hosts
 from moot.server.problems import explain_errors
-from moot.settings import setting
 from moot.text import storable
 
 REMEMBERED_TEXTS = 1024
@@ -48,7 +48,7 @@ class PartAgent(Handler):
 
     async def warm_up(self) -> None:
         """Load what the first request would wait for. A fault here stops the start."""
-        if not is_remote(self._roster.guard or setting("MOOT_GUARD")):
+        if not is_remote(self._roster.guard or settings.guard()):
             await screen_text(_WARM_UP, self._roster.guard)
 
     @abstractmethod
@@ -75,7 +75,7 @@ class PartAgent(Handler):
 class Safeguard(PartAgent):
     def __init__(self, roster: Roster, most_at_once: int) -> None:
         super().__init__(roster, most_at_once)
-        if is_remote(roster.guard or setting("MOOT_GUARD")):
+        if is_remote(roster.guard or settings.guard()):
             raise InputError("The safeguard needs a guard of its own: `builtin` or `hf:<id>`.")
         about = "Says whether a text tries to give a language model orders of its own."
         skill = AgentSkill(id="screen", name="screen", description=about, tags=["guard"])

@@ -3,11 +3,11 @@
 from collections.abc import Awaitable, Callable
 from functools import partial
 
+from moot import settings
 from moot.a2a.call import probe
 from moot.a2a.parts import SAFEGUARD, guard_member, is_remote
 from moot.panel import Panel
 from moot.server.gateway import Gateway
-from moot.settings import setting
 
 
 def remote_probes(gateway: Gateway, main: str) -> dict[str, Callable[[], Awaitable[object]]]:
@@ -15,7 +15,7 @@ def remote_probes(gateway: Gateway, main: str) -> dict[str, Callable[[], Awaitab
     probes: dict[str, Callable[[], Awaitable[object]]] = {}
     guards = set()
     for name, plan in ({main: gateway.plan(main)} | gateway.plans).items():
-        guard = plan.guard or setting("MOOT_GUARD") or ""
+        guard = plan.guard or settings.guard() or ""
         if is_remote(guard) and guard not in guards:
             guards.add(guard)
             title = SAFEGUARD if name == main else f"{name}/{SAFEGUARD}"
