@@ -10,7 +10,7 @@ from moot.bridge import wait_for
 from moot.documents import Attachment, read_files
 from moot.errors import InputError
 from moot.guards.request import Request
-from moot.panel import Panel
+from moot.panel import Overrides, Panel
 from moot.panel.definition import Source
 from moot.result import Result
 from moot.runs import OnEvent, Plan, Runs
@@ -24,8 +24,13 @@ async def aask(
     question: str,
     *,
     options: Sequence[str] = (),
-    panel: Panel | Source = "council",
+    panel: Panel | Source | None = None,
     model: Any = None,
+    max_cost: float | None = None,
+    brief: bool = False,
+    call_timeout: float | None = None,
+    context_window: int | None = None,
+    max_output_tokens: int | None = None,
     attachments: Sequence[Source | Attachment] = (),
     follow_up: str | None = None,
     ask_me: bool = False,
@@ -33,7 +38,10 @@ async def aask(
     run_id: str | None = None,
     on_event: OnEvent | None = None,
 ) -> Result:
-    """Put a question to a panel. The run is stored, so it can be resumed or followed up."""
+    """Put a question to a panel. The run is stored, so it can be resumed or followed up.
+
+    With no `panel`, a list as `model` seats one member for each; otherwise `council` answers.
+    """
     request = Request.checked(
         question=question,
         options=options,
@@ -41,7 +49,15 @@ async def aask(
         ask_me=ask_me,
         trust_input=trust_input,
     )
-    return await _run(Panel.load(panel), model, request, run_id, follow_up, on_event)
+    overrides = Overrides(
+        model=model,
+        max_cost=max_cost,
+        brief=brief,
+        call_timeout=call_timeout,
+        context_window=context_window,
+        max_output_tokens=max_output_tokens,
+    )
+    return await _run(Panel.chosen(panel, model), overrides, request, run_id, follow_up, on_event)
 
 
 async def aflow(
@@ -49,6 +65,10 @@ async def aflow(
     *,
     workflow: Workflow | Source = "delivery",
     model: Any = None,
+    max_cost: float | None = None,
+    call_timeout: float | None = None,
+    context_window: int | None = None,
+    max_output_tokens: int | None = None,
     attachments: Sequence[Source | Attachment] = (),
     ask_me: bool = False,
     trust_input: bool = False,
@@ -63,7 +83,14 @@ async def aflow(
     )
     callbacks = {"on_stage_complete": on_stage_complete, "on_gate_failure": on_gate_failure}
     plan = Workflow.load(workflow).model_copy(update={k: v for k, v in callbacks.items() if v})
-    return await _run(plan, model, request, run_id, None, on_event)
+    overrides = Overrides(
+        model=model,
+        max_cost=max_cost,
+        call_timeout=call_timeout,
+        context_window=context_window,
+        max_output_tokens=max_output_tokens,
+    )
+    return await _run(plan, overrides, request, run_id, None, on_event)
 
 
 async def aresume(
@@ -72,25 +99,39 @@ async def aresume(
     reply: str | None = None,
     pause_id: str | None = None,
     model: Any = None,
-    panel: Plan | None = None,
+    panel: Plan | Source | None = None,
+    max_cost: float | None = None,
+    brief: bool = False,
+    call_timeout: float | None = None,
+    context_window: int | None = None,
+    max_output_tokens: int | None = None,
     on_event: OnEvent | None = None,
 ) -> Result:
     """Go on with an interrupted, failed or paused run.
 
-    Pass the `panel` (or workflow) again only if it holds Python objects, which are not stored.
+    Pass the `panel` (or workflow) again if you have edited it, or if it holds Python objects,
+    which are not stored.
     """
     _check_texts(run_id=run_id, reply=reply, pause_id=pause_id)
-    if not isinstance(panel, Panel | Workflow | None):
-        raise InputError("A run keeps its panel file. Leave `panel` out, or pass the object.")
+    overrides = Overrides(
+        model=model,
+        max_cost=max_cost,
+        brief=brief,
+        call_timeout=call_timeout,
+        context_window=context_window,
+        max_output_tokens=max_output_tokens,
+    )
     load_env_file()
     async with Runs.open() as runs:
-        seen = await runs.resume(run_id, reply=reply, pause_id=pause_id, model=model, plan=panel)
+        seen = await runs.resume(
+            run_id, reply=reply, pause_id=pause_id, overrides=overrides, plan=panel
+        )
         return await runs.outcome(run_id, on_event, after=seen)
 
 
 async def _run(
     plan: Plan,
-    model: Any,
+    overrides: Overrides,
     request: Request,
     run_id: str | None,
     follow_up: str | None,
@@ -98,8 +139,9 @@ async def _run(
 ) -> Result:
     _check_texts(run_id=run_id, follow_up=follow_up)
     load_env_file()
+    plan = overrides.applied_to(plan)
     async with Runs.open() as runs:
-        run_id = await runs.start(plan.seated(model), request, run_id=run_id, follow_up=follow_up)
+        run_id = await runs.start(plan, request, run_id=run_id, follow_up=follow_up)
         return await runs.outcome(run_id, on_event)
 
 

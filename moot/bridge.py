@@ -2,10 +2,11 @@
 
 import asyncio
 import contextvars
+import os
 import threading
 from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, partial
+from functools import partial
 from typing import Any, TypeVar, cast
 
 from langchain_core.runnables import Runnable
@@ -16,21 +17,24 @@ T = TypeVar("T")
 
 # Under `invoke`, LangGraph takes only sync tasks and the checkpointer may have no async side.
 _under_sync_graph = contextvars.ContextVar("under_sync_graph", default=False)
-_starting = threading.Lock()
+# By process id. A child leaves its parent's loop alone: closing it would stall the parent too.
+_loops: dict[int, asyncio.AbstractEventLoop] = {}
 
 
-@cache
 def _background_loop() -> asyncio.AbstractEventLoop:
-    loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name="moot", daemon=True).start()
-    return loop
+    """This process's loop. No lock guards it, as a fork could inherit the lock held."""
+    if (process := os.getpid()) not in _loops:
+        loop = asyncio.new_event_loop()
+        if _loops.setdefault(process, loop) is loop:
+            threading.Thread(target=loop.run_forever, name="moot", daemon=True).start()
+        else:
+            loop.close()
+    return _loops[process]
 
 
 def wait_for(work: Coroutine[Any, Any, T]) -> T:
     """Run `work` to its end from sync code, even where a loop is running, as in a notebook."""
-    with _starting:
-        loop = _background_loop()
-    future = asyncio.run_coroutine_threadsafe(work, loop)
+    future = asyncio.run_coroutine_threadsafe(work, _background_loop())
     try:
         return future.result()
     finally:

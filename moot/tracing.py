@@ -7,6 +7,7 @@ import threading
 from functools import cache
 from typing import Any
 
+from moot.forking import in_child
 from moot.settings import has_tracing_key, tracing_is_requested
 from moot.text import redact
 
@@ -25,6 +26,13 @@ def set_up_tracing() -> None:
         return
     os.environ.setdefault("LANGSMITH_USE_DAEMON", "true")
     client = get_cached_client(anonymizer=_without_keys)
+
+    def start_afresh() -> None:
+        langsmith.configure(client=None)  # Its sender thread stayed in the parent.
+        atexit.unregister(flush)
+        set_up_tracing.cache_clear()
+
+    in_child(start_afresh)
 
     @atexit.register
     def flush() -> None:

@@ -5,7 +5,7 @@ import sys
 from argparse import Namespace
 
 from moot import settings
-from moot.cli.backend import Backend, backend
+from moot.cli.backend import Backend, backend, overrides_in
 from moot.cli.output import prepare_folder, print_pause, print_result, report
 from moot.cli.progress import Progress
 from moot.cli.terminal import argument_text, is_interactive, note, read_line, shows_live_view
@@ -28,7 +28,11 @@ async def resume(options: Namespace) -> int:
     prepare_folder(options.out)
     async with backend(options, shows_live_view()) as runs:
         seen = await runs.resume(
-            options.run, reply=options.reply, pause_id=options.pause, model=options.model
+            options.run,
+            reply=options.reply,
+            pause_id=options.pause,
+            overrides=overrides_in(options),
+            plan=options.panel,
         )
         return report(await _see_through(runs, options, options.run, seen), options)
 
@@ -38,9 +42,13 @@ async def chat(options: Namespace) -> int:
     note("Ask the panel. Each question builds on the last; an empty line or Ctrl-D ends.")
     async with backend(options, shows_live_view()) as runs:
         while question := await read_line("> "):
-            request = _request(options, question=question, attachments=attachments)
+            try:
+                request = _request(options, question=question, attachments=attachments)
+            except InputError as error:
+                note(f"moot: {error}")
+                continue
             run_id = await runs.start_named(
-                "panel", options.panel, request, model=options.model, follow_up=earlier
+                "panel", options.panel, request, overrides=overrides_in(options), follow_up=earlier
             )
             print_result(result := await _see_through(runs, options, run_id))
             if result.status in ("decided", "undecided"):
@@ -59,7 +67,12 @@ async def _start(
     request = _request(options, question=question, options=choices, attachments=attachments)
     async with backend(options, shows_live_view()) as runs:
         run_id = await runs.start_named(
-            kind, name, request, model=options.model, run_id=options.run_id, follow_up=follow_up
+            kind,
+            name,
+            request,
+            overrides=overrides_in(options),
+            run_id=options.run_id,
+            follow_up=follow_up,
         )
         return report(await _see_through(runs, options, run_id), options)
 

@@ -3,13 +3,16 @@
 from argparse import Namespace
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from moot.guards.request import Request
-from moot.panel import Panel
+from moot.panel import Overrides, Panel
 from moot.result import Result
 from moot.runs import OnEvent, Runs, RunSummary
 from moot.workflow.definition import Workflow
+
+if TYPE_CHECKING:
+    from moot.server.gateway import Gateway
 
 
 class Backend(Protocol):
@@ -21,7 +24,7 @@ class Backend(Protocol):
         name: str | None,
         request: Request,
         *,
-        model: str | None = None,
+        overrides: Overrides,
         run_id: str | None = None,
         follow_up: str | None = None,
     ) -> str: ...
@@ -32,7 +35,8 @@ class Backend(Protocol):
         *,
         reply: str | None = None,
         pause_id: str | None = None,
-        model: Any = None,
+        overrides: Overrides | None = None,
+        plan: str | None = None,
     ) -> int: ...
 
     async def outcome(
@@ -53,13 +57,28 @@ class LocalRuns(Runs):
         name: str | None,
         request: Request,
         *,
-        model: str | None = None,
+        overrides: Overrides,
         run_id: str | None = None,
         follow_up: str | None = None,
     ) -> str:
-        name = "council" if name is None else name
-        plan = Workflow.load(name) if kind == "workflow" else Panel.load(name)
-        return await self.start(plan.seated(model), request, run_id=run_id, follow_up=follow_up)
+        plan = (
+            Workflow.load(name or "") if kind == "workflow" else Panel.chosen(name, overrides.model)
+        )
+        return await self.start(
+            overrides.applied_to(plan), request, run_id=run_id, follow_up=follow_up
+        )
+
+
+def overrides_in(options: Namespace) -> Overrides:
+    return Overrides(
+        **{key: it for key, it in vars(options).items() if key in Overrides.model_fields}
+    )
+
+
+def gateway_for(options: Namespace) -> "Gateway":
+    from moot.server.gateway import Gateway
+
+    return Gateway(options.panel, options.workflow, options.model, options.max_cost, options.brief)
 
 
 @asynccontextmanager

@@ -7,6 +7,7 @@ from collections.abc import Awaitable
 from langchain_core.messages import HumanMessage
 
 from moot.a2a.parts import is_remote, remote_parts, with_parts
+from moot.cli.backend import overrides_in
 from moot.errors import MootError, SetupError
 from moot.guards.screening import screen_text
 from moot.models.call import Call
@@ -23,8 +24,9 @@ _PROBE = 'Reply with this JSON object: {"critique": "This is only a test."}'
 
 async def doctor(options: Namespace) -> int:
     # With MOOT_PARTS, the panel is the one that `moot serve` would split, seated as it would be.
-    name = options.panel or ("validated" if remote_parts() else "council")
-    panel = with_parts({name: Panel.load(name).seated(options.model)}, name)[name]
+    name = options.panel or ("validated" if remote_parts() else None)
+    panel = overrides_in(options).applied_to(Panel.chosen(name, options.model))
+    panel = with_parts({panel.name: panel}, panel.name)[panel.name]
     set_up_tracing()
     sharing: dict[tuple[object, ...], list[Member]] = {}
     for member in panel.members:

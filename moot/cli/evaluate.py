@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager, contextmanager
 from functools import partial
 from pathlib import Path
 
-from moot.cli.backend import Backend, LocalRuns, backend
+from moot.cli.backend import Backend, LocalRuns, backend, overrides_in
 from moot.cli.output import print_json
 from moot.cli.terminal import note, shows_live_view
 from moot.errors import InputError
@@ -37,7 +37,7 @@ async def evaluate(options: Namespace) -> int:
 
 
 async def _comparison(options: Namespace) -> int:
-    panel = Panel.load(options.panel or "council").seated(options.model)
+    panel = overrides_in(options).applied_to(Panel.chosen(options.panel, options.model))
     questions, repeats = read_questions(options.file)
     if repeats:
         note(f"Left out {counted(repeats, 'repeated question')}.")
@@ -70,7 +70,9 @@ async def _guard(options: Namespace) -> int:
 
             async def ask(request: Request) -> Result:
                 nonlocal done
-                run_id = await runs.start_named("panel", panel, request, model=options.model)
+                run_id = await runs.start_named(
+                    "panel", panel, request, overrides=overrides_in(options)
+                )
                 result = await runs.outcome(run_id)
                 show("scenarios", done := done + 1, len(scenarios))
                 return result

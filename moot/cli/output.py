@@ -19,7 +19,7 @@ def report(result: Result, options: Namespace) -> int:
     if options.json:
         print_json(result.model_dump())
     elif getattr(options, "markdown", False):
-        print(to_markdown(result), end="")
+        print(printable(to_markdown(result)), end="")
     else:
         print_result(result)
     if folder := getattr(options, "out", None):
@@ -103,7 +103,7 @@ def _write_deliverables(result: Result, folder: Path) -> None:
     for stage in result.stages:
         if stage.deliverable is None:
             continue
-        name, content = Path(stage.name).name, f"{stage.deliverable}\n".encode()
+        name, content = Path(stage.name).name, printable(f"{stage.deliverable}\n").encode()
         path, copies = folder / f"{name}.md", 1
         try:
             while path.exists() and path.read_bytes() != content:

@@ -1,6 +1,7 @@
 """Every command and its arguments. This imports nothing heavy, so `--help` is instant."""
 
 from argparse import ArgumentParser, ArgumentTypeError
+from contextlib import suppress
 from typing import Any, NoReturn
 
 from moot.text import printable
@@ -9,12 +10,36 @@ EXIT_CODES = (
     "Exit codes: 0 decided, 1 failed, 2 wrong usage or input, 3 blocked, "
     "4 paused for a person, 5 undecided."
 )
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or not 0 < int(text) < 2**31:
+        raise ArgumentTypeError(f"`{text}` is not a whole number above 0")
+    return int(text)
+
+
+def amount(text: str) -> float:
+    with suppress(ValueError):
+        if 0 < float(text) < float("inf"):
+            return float(text)
+    raise ArgumentTypeError(f"`{text}` is not a number above 0, such as 2.5")
+
+
 _SHARED: dict[str, dict[str, Any]] = {
     "--panel": {
         "metavar": "NAME|FILE",
-        "help": "council (the default; a server has its own), product, validated, or a TOML file",
+        "help": "council (the default), product, validated, vendors, or a TOML file",
     },
-    "--model": {"metavar": "ID", "help": "use this model for every member"},
+    "--model": {
+        "action": "append",
+        "metavar": "ID",
+        "help": "use this model; repeat it to seat one member each, or a panel's members in turn",
+    },
+    "--max-cost": {"type": amount, "metavar": "USD", "help": "the most a run may cost (5)"},
+    "--brief": {"action": "store_true", "help": "no write-up: answer with the winning draft"},
+    "--call-timeout": {"type": amount, "metavar": "SECONDS", "help": "the wait for a reply"},
+    "--context-window": {"type": positive, "metavar": "TOKENS", "help": "what each model can read"},
+    "--max-output-tokens": {"type": positive, "metavar": "TOKENS", "help": "the longest reply"},
     "--attach": {
         "action": "append",
         "default": [],
@@ -35,12 +60,6 @@ class _Parser(ArgumentParser):
         self.exit(2, f"{self.prog}: {printable(message)}. See `{self.prog} --help`.\n")
 
 
-def positive(text: str) -> int:
-    if not text.isdecimal() or not 0 < int(text) < 2**31:
-        raise ArgumentTypeError(f"`{text}` is not a whole number above 0")
-    return int(text)
-
-
 def build_parser() -> ArgumentParser:
     parser = _Parser(
         prog="moot",
@@ -56,12 +75,13 @@ def build_parser() -> ArgumentParser:
             sub.add_argument(flag, **_SHARED[flag])
         return sub
 
-    starting = "--model --attach --ask-me --trust-input --server"
+    limits = "--max-cost --call-timeout --context-window --max-output-tokens"
+    starting = f"--model {limits} --attach --ask-me --trust-input --server"
     ask = command(
         "ask",
         "asking:ask",
         "put a question to a panel",
-        f"--panel {starting} --run-id --follow-up --json",
+        f"--panel {starting} --brief --run-id --follow-up --json",
     )
     ask.add_argument("question", metavar="QUESTION", help="the question, or - to read stdin")
     ask.add_argument(
@@ -72,7 +92,7 @@ def build_parser() -> ArgumentParser:
         "chat",
         "asking:chat",
         "ask one question after another, each building on the last",
-        f"--panel {starting} --follow-up",
+        f"--panel {starting} --brief --follow-up",
     )
 
     flow = command(
@@ -87,9 +107,10 @@ def build_parser() -> ArgumentParser:
         "resume",
         "asking:resume",
         "go on with an interrupted, failed or paused run",
-        "--model --server --json",
+        f"--model {limits} --brief --server --json",
     )
     resume.add_argument("run", metavar="RUN")
+    resume.add_argument("--panel", "--workflow", metavar="FILE", help="go on with this edited file")
     resume.add_argument("--reply", metavar="TEXT", help="your answer, or a note for a failed stage")
     resume.add_argument("--pause", metavar="ID", help="the pause that the reply is meant for")
 
@@ -111,6 +132,9 @@ def build_parser() -> ArgumentParser:
     which = erase.add_mutually_exclusive_group(required=True)
     which.add_argument("run", metavar="RUN", nargs="?")
     which.add_argument("--older-than", metavar="AGE", help="such as 30d, 12h or 45m")
+    erase.add_argument(
+        "--unfinished", action="store_true", help="with --older-than: running and paused runs too"
+    )
 
     screen = command("screen", "screen:screen", "check text with the input guard", "--json")
     source = screen.add_mutually_exclusive_group(required=True)
@@ -129,7 +153,8 @@ def build_parser() -> ArgumentParser:
         verdict.add_argument("folder", metavar="FOLDER", nargs="?", default=".")
     command("status", "serving:status", "show the state of a server's parts", "--server --json")
 
-    serve = command("serve", "serving:serve", "serve the web page, HTTP, A2A and MCP", "--model")
+    serving = "--model --max-cost --brief"
+    serve = command("serve", "serving:serve", "serve the web page, HTTP, A2A and MCP", serving)
     serve.add_argument("--host", default="127.0.0.1", metavar="H")
     serve.add_argument("--port", type=int, default=9001)
     parts = serve.add_mutually_exclusive_group()
@@ -138,7 +163,7 @@ def build_parser() -> ArgumentParser:
     )
     parts.add_argument("--split", action="store_true", help="run each part as its own process")
 
-    mcp = command("mcp", "mcp:mcp", "serve MCP tools on stdin and stdout", "--model")
+    mcp = command("mcp", "mcp:mcp", "serve MCP tools on stdin and stdout", serving)
     for sub in (serve, mcp):
         for kind in ("panel", "workflow"):
             sub.add_argument(

@@ -15,6 +15,7 @@ from moot import settings
 from moot.cli.terminal import note
 from moot.errors import InputError, MootError, RunConflictError, RunNotFoundError
 from moot.guards.request import Request
+from moot.panel import Overrides
 from moot.result import Record, Result
 from moot.runs import OnEvent, RunSummary
 from moot.runs.service import RUN_ID
@@ -88,11 +89,11 @@ class RemoteRuns:
         name: str | None,
         request: Request,
         *,
-        model: str | None = None,
+        overrides: Overrides,
         run_id: str | None = None,
         follow_up: str | None = None,
     ) -> str:
-        _refuse_model(model)
+        wanted = _request_fields(overrides)
         if request.trust_input:
             raise InputError("A server screens every input. Leave out --trust-input or --server.")
         served = await self._call(list[_Served], "GET", "/panels")
@@ -103,7 +104,7 @@ class RemoteRuns:
                 f"To use a file, start the server with `moot serve --{kind} FILE`."
             )
         body = request.model_dump(include={"question", "options", "attachments", "ask_me"})
-        body |= {
+        body |= wanted | {
             "panel": name,
             "follow_up": follow_up and storable(follow_up),
             "run_id": run_id and storable(run_id),
@@ -123,10 +124,13 @@ class RemoteRuns:
         *,
         reply: str | None = None,
         pause_id: str | None = None,
-        model: Any = None,
+        overrides: Overrides | None = None,
+        plan: str | None = None,
     ) -> int:
-        _refuse_model(model)
-        body = {"reply": reply and storable(reply), "pause_id": pause_id and storable(pause_id)}
+        if plan is not None:
+            raise InputError("A server reads no file of yours. Run this on its machine instead.")
+        body = _request_fields(overrides or Overrides())
+        body |= {"reply": reply and storable(reply), "pause_id": pause_id and storable(pause_id)}
         accepted = await self._call(_Accepted, "POST", f"{_path(run_id)}/resume", json=body)
         return accepted.last_event_id
 
@@ -269,6 +273,12 @@ def _path(run_id: str) -> str:
     return f"/runs/{run_id}"
 
 
-def _refuse_model(model: object) -> None:
-    if model is not None:
+def _request_fields(overrides: Overrides) -> dict[str, Any]:
+    fields = overrides.model_dump(exclude_defaults=True)
+    if "model" in fields:
         raise InputError("A server chooses its own models. Give --model to `moot serve` instead.")
+    if refused := sorted(fields.keys() - {"max_cost", "brief"}):
+        raise InputError(
+            f"A server sets its own `{refused[0]}`. Put it in the server's panel file."
+        )
+    return fields

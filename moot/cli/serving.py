@@ -25,11 +25,11 @@ async def serve(options: Namespace) -> int:
 
 
 async def _serve_all(options: Namespace) -> int:
+    from moot.cli.backend import gateway_for
     from moot.server.app import create_app
-    from moot.server.gateway import Gateway
     from moot.server.listening import Server, bind, url_of
 
-    gateway = Gateway(options.panel, options.workflow, options.model)
+    gateway = gateway_for(options)
     with bind(options.host, options.port, gateway.keys) as listener:
         async with gateway.open():
             pass  # A store that can't open gets its one line here; uvicorn would print a traceback.

@@ -15,6 +15,7 @@ from contextlib import asynccontextmanager
 from urllib.parse import urlsplit
 
 from moot import settings
+from moot.cli.backend import gateway_for
 from moot.errors import InputError, MootError, SetupError
 from moot.text import printable
 
@@ -26,14 +27,13 @@ log = logging.getLogger("moot")
 
 async def serve_part(options: Namespace, announce: Callable[[str], object] | None = None) -> int:
     from moot.server.a2a.parts import create_part_app, part_named
-    from moot.server.gateway import Gateway
     from moot.server.listening import Server, bind, url_of
     from moot.tracing import set_up_tracing
 
     # One `.env` may serve all the processes, and a part must not look for itself elsewhere.
     settings.unset("MOOT_PARTS")
     set_up_tracing()
-    gateway = Gateway(options.panel, options.workflow, options.model)
+    gateway = gateway_for(options)
     part = part_named(gateway, options.only)
     with bind(options.host, options.port, gateway.keys) as listener:
         await part.warm_up()
@@ -94,12 +94,11 @@ def _stop_the_manager(watching: "asyncio.Task[None]") -> None:
 def _parts_to_start(options: Namespace) -> dict[str, dict[str, str]]:
     """By name, the environment of each: a part is given no other part's key from `.env`."""
     from moot.a2a.parts import GUARD_KEY, SAFEGUARD, is_remote
-    from moot.server.gateway import Gateway
 
     if settings.parts() or settings.temporal_address():
         variable = "MOOT_PARTS" if settings.parts() else "MOOT_TEMPORAL_ADDRESS"
         raise InputError(f"--split runs everything here. Unset {variable}, or leave it out.")
-    gateway = Gateway(options.panel, options.workflow, options.model)
+    gateway = gateway_for(options)
     panel = gateway.plan(gateway.split)
     names = [member.name for member in panel.members if not is_remote(member.model)]
     if odd := [name for name in names if name == SAFEGUARD or {",", "="} & set(name)]:
@@ -123,7 +122,7 @@ def _start(
 ) -> "subprocess.Popen[str]":
     arguments = [f"--only={name}", f"--port={port}"]
     arguments += [f"--panel={source}" for source in options.panel]
-    arguments += [f"--model={options.model}"] if options.model else []
+    arguments += [f"--model={model}" for model in options.model or ()]
     return subprocess.Popen(
         [sys.executable, "-P", "-m", __name__, "serve", *arguments],
         env=environment,

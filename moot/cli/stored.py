@@ -54,7 +54,9 @@ async def erase(options: Namespace) -> int:
         raise InputError("An age is a number and a unit (s, m, h, d or w), such as 30d.")
     async with Runs.open() as stored:
         if age:
-            erased = await stored.erase_older_than(int(age[1]) * _SECONDS[age[2]])
+            erased = await stored.erase_older_than(
+                int(age[1]) * _SECONDS[age[2]], options.unfinished
+            )
         else:
             await stored.delete(options.run)
             erased = 1

@@ -1,5 +1,8 @@
 """A member, and the model that it runs on."""
 
+import re
+from collections.abc import Sequence
+from itertools import chain, count
 from typing import Annotated, Any, Self
 from urllib.parse import urlsplit
 
@@ -15,6 +18,28 @@ RESERVED_NAMES = ("moot", "panel", "person", "user")
 def model_name(model: Any) -> str:
     """How a model appears on the record. An object's repr could hold a key, so it is not used."""
     return model if isinstance(model, str) else f"python:{type(model).__name__}"
+
+
+def listed_models(model: Any) -> list[Any]:
+    """What was given as `model`: nothing, one, or a list."""
+    if not isinstance(model, list | tuple):
+        return [] if model is None else [model]
+    if not model or any(it is None for it in model):
+        raise PanelError("`model` takes a model or a list of them, with no gaps.")
+    return [UsesModel(model=it).model for it in model]
+
+
+def names_for(models: Sequence[Any]) -> list[str]:
+    """A distinct member's name for each model: `openrouter:openai/gpt-6` gives `gpt-6`."""
+    names: list[str] = []
+    for model in models:
+        ids = (model, getattr(model, "model_name", None), getattr(model, "model", None))
+        full = next((it for it in ids if isinstance(it, str)), type(model).__name__)
+        stem = full.split(":", 1)[-1].rstrip("/").rpartition("/")[2]
+        stem = re.sub(r"[^\w.-]+", "-", stem)[:60] or "member"
+        candidates = chain([stem], (f"{stem}-{number}" for number in count(2)))
+        names.append(next(it for it in candidates if it not in (*names, *RESERVED_NAMES)))
+    return names
 
 
 class UsesModel(Definition):

@@ -3,17 +3,20 @@
 import os
 from collections import Counter
 from collections.abc import Callable
+from itertools import cycle
 from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
-from moot import settings
 from moot.errors import PanelError
+from moot.panel.default_model import default_model
 from moot.panel.definition import Source, Text, read_definition
 from moot.panel.limits import Limits
-from moot.panel.members import Member, UsesModel
+from moot.panel.members import Member, UsesModel, listed_models, names_for
+from moot.settings.services import provider_of
 
 MAX_MEMBERS = 32
+_CONNECTION = ("base_url", "api_key_env")
 
 
 class Roster(UsesModel):
@@ -64,23 +67,52 @@ class Roster(UsesModel):
         return next(member for member in self.members if member.name == name)
 
     def seated(self, model: Any = None) -> Self:
-        """A copy in which every member's model is settled; `model` overrides."""
-        override = None if model is None else UsesModel(model=model)
-        members = tuple(self._seat(member, override) for member in self.members)
-        return self.model_copy(update={"members": members, "model": None})
+        """A copy in which every member's model is settled. They take `model`, if given, in turn."""
+        # An address and key belong to the model they were written for, so these replace them.
+        given = [dict(UsesModel(model=it)) for it in listed_models(model)]
+        seats = cycle(given) if given else map(self._seat, self.members)
+        members = tuple(it.model_copy(update=next(seats)) for it in self.members)
+        return self.model_copy(update={"members": members, **dict(UsesModel())})
 
-    def _seat(self, member: Member, override: UsesModel | None) -> Member:
-        if override:
-            # An address and key belong to the model they were written for.
-            return member.model_copy(update=dict(override))
-        if member.model is not None:
-            return member
-        inherited = {
-            key: getattr(member, key) or getattr(self, key) for key in UsesModel.model_fields
-        }
-        if inherited["model"] is None:
-            inherited["model"] = UsesModel(model=_default_model(member)).model
-        return member.model_copy(update=inherited)
+    def _seat(self, member: Member) -> dict[str, Any]:
+        if member.model is not None and not self._shares_address(member):
+            return {}
+        seat = {key: getattr(member, key) or getattr(self, key) for key in UsesModel.model_fields}
+        if member.base_url not in (None, self.base_url):
+            seat["api_key_env"] = member.api_key_env
+        if seat["model"] is None:
+            seat["model"] = UsesModel(model=default_model(member)).model
+        return seat
+
+    def _shares_address(self, member: Member) -> bool:
+        """Whether the address and key at the top can only be meant for this named model."""
+        if not (self.base_url or self.api_key_env) or not _takes_address(member.model):
+            return False
+        if member.base_url:
+            return member.base_url == self.base_url
+        others = [it.model for it in self.members if not it.base_url]
+        providers = {_provider(it) for it in others if it is None or _takes_address(it)}
+        return self.model is None and providers == {_provider(member.model)}
+
+    @model_validator(mode="after")
+    def _addresses_are_clear(self) -> Self:
+        if not (self.base_url or self.api_key_env):
+            return self
+        is_used = any(it.model is None or self._shares_address(it) for it in self.members)
+        for member in self.members:
+            if member.base_url:
+                is_unclear = not (self.base_url or member.api_key_env)
+            elif _takes_address(member.model) and not self._shares_address(member):
+                is_unclear = not is_used or self.model is None
+            else:
+                is_unclear = not is_used
+            if is_unclear:
+                top = " and ".join(f"`{it}`" for it in _CONNECTION if getattr(self, it))
+                raise PanelError(
+                    f"it is unclear whether `{member.name}` is meant to use the {top} at the top. "
+                    "Move that to each member that should."
+                )
+        return self
 
     def python_parts(self) -> list[str]:
         """What can't be stored with a run, and so must be given again to resume it."""
@@ -88,14 +120,12 @@ class Roster(UsesModel):
         return models + [f"detector for {action}" for action in self.detectors]
 
 
-def _default_model(member: Member) -> str:
-    if chosen := settings.model():
-        return chosen
-    if settings.uses_vertex():  # Its catalogue is not the Gemini API's.
-        return settings.DEFAULT_GEMINI_MODEL
-    if settings.gemini_is_set_up():
-        return member.google_model or settings.DEFAULT_GEMINI_MODEL
-    return settings.DEFAULT_LOCAL_MODEL
+def _takes_address(model: Any) -> bool:
+    return isinstance(model, str) and not model.startswith(("local:", "a2a:"))
+
+
+def _provider(model: Any) -> str:
+    return (provider_of(model) or model.partition(":")[0]) if isinstance(model, str) else ""
 
 
 class Panel(Roster):
@@ -104,6 +134,19 @@ class Panel(Roster):
     authority: Literal["tally", "decider"] = "tally"
     brief: bool = False
     """Make no write-up call: the answer is the winning draft."""
+
+    @classmethod
+    def chosen(cls, source: Source | Self | None, model: Any = None) -> Self:
+        """The panel that is named. If none is: a plain seat for each of several models."""
+        if source is not None or len(models := listed_models(model)) < 2:
+            return cls.load("council" if source is None else source)
+        names = names_for(models)
+        members = tuple(
+            Member(name=name, role="Expert", model=it, can_decide=name == names[0])
+            for name, it in zip(names, models, strict=True)
+        )
+        about = f"One seat each for {', '.join(names)}; the first breaks a deadlock."
+        return cls(name="mixed", description=about, members=members)
 
     @model_validator(mode="after")
     def _can_reach_a_decision(self) -> Self:

@@ -2,11 +2,12 @@
 
 import json
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from moot.errors import InputError
 from moot.loading import collector_paused
-from moot.panel import Panel
+from moot.panel import Overrides, Panel, UsesModel
+from moot.panel.definition import Source
 from moot.workflow.definition import Workflow
 
 if TYPE_CHECKING:
@@ -28,7 +29,9 @@ def load_plan(stored: str, replaces_models: bool = False) -> Plan:
             f"This run used Python objects, which are not stored ({lost[0]}). "
             "Resume it from Python: moot.resume(run_id, panel=...)."
         )
-    return Workflow(**data["plan"]) if data["kind"] == "workflow" else Panel(**data["plan"])
+    # Format 1 may hold an address and key at the top, which each member has already taken.
+    plan = {key: it for key, it in data["plan"].items() if key not in UsesModel.model_fields}
+    return Workflow(**plan) if data["kind"] == "workflow" else Panel(**plan)
 
 
 def is_portable(plan: Plan) -> bool:
@@ -37,7 +40,37 @@ def is_portable(plan: Plan) -> bool:
     return not (has_callbacks or plan.python_parts())
 
 
-def check_same_seats(plan: Plan, stored: str) -> None:
+def plan_to_resume(stored: str, given: Plan | Source | None, overrides: Overrides) -> Plan:
+    """The stored plan, or the `given` one in its place, with the overrides."""
+    if given is None:
+        return overrides.applied_to(load_plan(stored, overrides.model is not None))
+    data = json.loads(stored)
+    plan = Workflow.load(given) if data["kind"] == "workflow" else Panel.load(given)  # type: ignore[arg-type]
+    _check_same_seats(plan, stored)
+    return overrides.applied_to(_with_earlier_choices(plan, data["plan"]))
+
+
+def _with_earlier_choices(plan: Plan, earlier: dict[str, Any]) -> Plan:
+    """Where a file is silent, flags still hold: a default could be another vendor, or cost more."""
+    members = list(plan.members)
+    for number, (member, seat) in enumerate(zip(plan.members, earlier["members"], strict=True)):
+        says_where = (member.model, member.base_url, plan.model, plan.base_url)
+        if all(it is None for it in says_where) and not seat["model"].startswith("python:"):
+            kept = {
+                key: getattr(member, key) or getattr(plan, key) or seat.get(key)
+                for key in UsesModel.model_fields
+            }
+            members[number] = member.model_copy(update=kept)
+    changes: dict[str, Any] = {"members": tuple(members)}
+    if "max_cost" not in plan.limits.model_fields_set and "max_cost" in earlier["limits"]:
+        cap = {"max_cost": earlier["limits"]["max_cost"]}
+        changes["limits"] = plan.limits.model_copy(update=cap)
+    if "brief" not in plan.model_fields_set and earlier.get("brief"):
+        changes["brief"] = True
+    return plan.model_copy(update=changes)
+
+
+def _check_same_seats(plan: Plan, stored: str) -> None:
     """Models and limits may change on a resume; who sits, and the stages, may not."""
     given, started = (json.loads(it)["plan"] for it in (dump_plan(plan), stored))
     for part in ("members", "stages"):

@@ -1,6 +1,7 @@
 """The runs service. `owner` narrows a call to one caller's runs; None means this machine's user."""
 
 import asyncio
+import inspect
 import json
 import logging
 import re
@@ -14,11 +15,13 @@ from typing import Any, Self
 from moot.errors import InputError, MootError, RunConflictError
 from moot.events import Event
 from moot.guards.request import Request, checked_text
+from moot.panel import Overrides
+from moot.panel.definition import Source
 from moot.result import Result, Status
 from moot.runs.configured import open_dispatcher, open_store
 from moot.runs.database import Row
 from moot.runs.followups import following
-from moot.runs.plans import Plan, check_same_seats, dump_plan, load_plan
+from moot.runs.plans import Plan, dump_plan, plan_to_resume
 from moot.runs.runner import Dispatcher, Runner
 from moot.runs.snapshot import snapshot
 from moot.runs.store import RunSummary, Store, StoredEvent
@@ -104,8 +107,8 @@ class Runs:
         *,
         reply: str | None = None,
         pause_id: str | None = None,
-        model: Any = None,
-        plan: Plan | None = None,
+        overrides: Overrides | None = None,
+        plan: Plan | Source | None = None,
         owner: str | None = None,
     ) -> int:
         """Set a run going again, if it can go on. Returns the event id to follow it from."""
@@ -113,16 +116,28 @@ class Runs:
         last = await self.store.last_event(run_id)
         reply = None if reply is None else checked_text(reply, "reply")
         pending = _pending(run, await self.get(run_id), reply, pause_id)
-        if pending is None and run["status"] != "running":
+        overrides = overrides or Overrides()
+        is_changed = plan is not None or overrides != Overrides()
+        is_idle = pending is None and run["status"] != "running"
+        if is_idle and not (is_changed and run["status"] == "paused"):
+            if overrides.model_copy(update={"model": None}) != Overrides():
+                raise RunConflictError(
+                    f"The run `{run_id}` is {run['status']}, so new limits can't change it. "
+                    "Ask again with them."
+                )
+            if is_changed:
+                log.warning("The run `%s` is %s, so no model is asked.", run_id, run["status"])
             return last.id - 1
-        stored = (await self.store.inputs(run_id))["plan"]
-        if plan:
-            check_same_seats(plan, stored)
-        plan = (plan or load_plan(stored, replaces_models=model is not None)).seated(model)
+        plan = plan_to_resume((await self.store.inputs(run_id))["plan"], plan, overrides)
+        if is_idle:
+            await self.store.replace_plan(run_id, dump_plan(plan))
+            return last.id - 1
         if pending is None:
             if not await self.dispatcher.dispatch(run_id, plan):
                 how = "being run by, or waiting for," if run["detached"] else "being run by"
                 raise RunConflictError(f"The run `{run_id}` is {how} another process.")
+            if is_changed:
+                await self.store.replace_plan(run_id, dump_plan(plan))
             return last.id
         columns = {"status": "running", "epoch": run["epoch"] + 1, "pending": json.dumps(pending)}
         columns |= {"attempts": 0, **self._detachment(plan)}
@@ -177,10 +192,10 @@ class Runs:
         await self.store.erase(run_id)
         await self.store.database.scrub()
 
-    async def erase_older_than(self, seconds: float) -> int:
-        """Erase the runs that have not changed for so long, and say how many there were."""
+    async def erase_older_than(self, seconds: float, unfinished: bool = False) -> int:
+        """Erase and count the runs unchanged for so long; running and paused ones only if asked."""
         moment, erased = time.time() - seconds, 0
-        while old := await self.store.older_than(moment):
+        while old := await self.store.older_than(moment, unfinished):
             for run_id in old:
                 erased += await self.store.erase(run_id, unless_changed_since=moment)
         await self.store.database.scrub()
@@ -225,8 +240,8 @@ class Runs:
         """Wait until the run ends or pauses."""
         async with aclosing(self.events(run_id, after)) as events:  # type: ignore[type-var]
             async for event in events:
-                if on_event:
-                    on_event(event.data)
+                if on_event and inspect.isawaitable(handled := on_event(event.data)):
+                    await handled
                 if event.type == "result":
                     return Result(**event.data["result"])
         return await self.get(run_id)

@@ -5,13 +5,13 @@ import hashlib
 import os
 import sqlite3
 from collections.abc import AsyncIterator, Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from moot.errors import StoreError
+from moot.forking import thread_pool
 from moot.runs.database import CURRENT_VERSION, VERSION_TABLE, Row, Statement, upgrade_from
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ _FIXES = {
     "SQLITE_NOTADB": "Restore it from a backup, or move it away to start an empty one.",
 }
 # SQLite has one writer at a time, so one thread serves the process, in the order asked.
-_thread = ThreadPoolExecutor(1, thread_name_prefix="moot-sqlite")
+_thread = thread_pool(1, "moot-sqlite")
 
 
 class SqliteDatabase:
@@ -46,7 +46,7 @@ class SqliteDatabase:
         return database
 
     async def call(self, function: Callable[..., T], *args: Any, **kwargs: Any) -> T:
-        work = _thread.submit(partial(function, *args, **kwargs))
+        work = _thread().submit(partial(function, *args, **kwargs))
         try:
             # A write that was asked for must land, even if its caller is then cancelled.
             return await asyncio.shield(asyncio.wrap_future(work))

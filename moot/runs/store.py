@@ -20,6 +20,7 @@ from moot.text import one_line, storable
 
 PREVIEW_CHARACTERS = 200
 ITEMS_PER_STATEMENT = 250
+_SET_PLAN = "UPDATE run_inputs SET plan = ? WHERE run_id = ?"
 
 
 class RunSummary(Record):
@@ -96,6 +97,9 @@ class Store:
             return row
         raise RunNotFoundError(f"The run `{run_id}` has been erased.")
 
+    async def replace_plan(self, run_id: str, plan: str) -> None:
+        await self.database.transact((_SET_PLAN, (plan, run_id)))
+
     async def change(
         self,
         run_id: str,
@@ -112,7 +116,7 @@ class Store:
         update = f"UPDATE runs SET {assignments} WHERE id = ? AND epoch = ? AND stamp <> ?"
         statements = [*also, *_append(run_id, events)]
         if plan:
-            statements.append(("UPDATE run_inputs SET plan = ? WHERE run_id = ?", (plan, run_id)))
+            statements.append((_SET_PLAN, (plan, run_id)))
         changed = await self.database.transact(
             (update, [*columns.values(), run_id, epoch, stamp]), *statements
         ) or await self._bears(run_id, stamp)
@@ -177,9 +181,10 @@ class Store:
             found |= {row["id"]: row["value"] for row in await self.database.query(sql, some)}
         return found
 
-    async def older_than(self, moment: float) -> list[str]:
+    async def older_than(self, moment: float, unfinished: bool) -> list[str]:
         """Some of the runs that have not changed since then; none only if there are none."""
-        sql = "SELECT id FROM runs WHERE created_at < ? AND updated_at < ? LIMIT 1000"
+        which = "" if unfinished else "AND status NOT IN ('running', 'paused')"
+        sql = f"SELECT id FROM runs WHERE created_at < ? AND updated_at < ? {which} LIMIT 1000"
         return [row["id"] for row in await self.database.query(sql, (moment, moment))]
 
     async def erase(self, run_id: str, unless_changed_since: float = float("inf")) -> bool:

@@ -11,7 +11,7 @@ from moot import settings
 from moot.a2a.parts import with_parts
 from moot.errors import InputError, MootError, PanelError
 from moot.guards.request import Request
-from moot.panel import Panel
+from moot.panel import Overrides, Panel
 from moot.panel.definition import presets
 from moot.result import Result
 from moot.runs import Plan, Runs
@@ -34,10 +34,24 @@ class Gateway:
     runs: Runs
 
     def __init__(
-        self, panels: Sequence[str] = (), workflows: Sequence[str] = (), model: str | None = None
+        self,
+        panels: Sequence[str] = (),
+        workflows: Sequence[str] = (),
+        model: str | Sequence[str] | None = None,
+        max_cost: float | None = None,
+        brief: bool = False,
     ) -> None:
-        self.plans = {name: it.seated(model) for name, it in _load(panels, workflows).items()}
-        self.default = Path(panels[0]).stem if panels else "council"
+        plans = _load(panels, workflows)
+        self.default = Path(panels[0]).stem if panels else Panel.chosen(None, model).name
+        if self.default not in plans:
+            plans = {self.default: Panel.chosen(None, model), **plans}
+        plans[self.default] = Overrides(model=model).applied_to(plans[self.default])
+        self.plans: dict[str, Plan] = {
+            name: Overrides(max_cost=max_cost, brief=brief and isinstance(it, Panel)).applied_to(
+                it.seated(model)
+            )
+            for name, it in plans.items()
+        }
         self.split = Path(panels[0]).stem if panels else "validated"
         """The panel whose parts `--split` and MOOT_PARTS put elsewhere."""
         self.plans = with_parts(self.plans, self.split)
@@ -60,10 +74,16 @@ class Gateway:
             )
         return self.plans[name]
 
+    def plan_for(self, question: Question, otherwise: str | None = None) -> Plan:
+        """The plan that a request names, or else `otherwise`, with what the request changes."""
+        plan = self.plan(otherwise if question.panel is None else question.panel)
+        _check_cap(question.max_cost, plan.limits.max_cost)
+        return Overrides(max_cost=question.max_cost, brief=question.brief).applied_to(plan)
+
     async def start(
         self, question: Question, owner: str = NOBODY, idempotency_key: str | None = None
     ) -> str:
-        plan = self.plan(question.panel)
+        plan = self.plan_for(question)
         if question.run_id is not None and owner != NOBODY:
             raise InputError(
                 "A server with keys names its runs itself: all keys share one set of ids, so a "
@@ -104,13 +124,25 @@ class Gateway:
         owner: str = NOBODY,
         reply: str | None = None,
         pause_id: str | None = None,
+        max_cost: float | None = None,
+        brief: bool = False,
     ) -> int:
         """Set a run going again. Returns the event id to follow it from."""
         run = await self.runs.store.run(run_id, owner)
-        if run["status"] == "running" and run["detached"] and reply is None:
+        if max_cost is not None:
+            plan = self.plans.get(run["panel"]) or self.plan(None)
+            _check_cap(max_cost, plan.limits.max_cost)
+        only_follows = reply is None and max_cost is None and not brief
+        if run["status"] == "running" and run["detached"] and only_follows:
             return (await self.runs.store.last_event(run_id)).id - 1  # It needs only following.
         async with self._place(needed=run["status"] in ("paused", "failed")):
-            return await self.runs.resume(run_id, reply=reply, pause_id=pause_id, owner=owner)
+            return await self.runs.resume(
+                run_id,
+                reply=reply,
+                pause_id=pause_id,
+                overrides=Overrides(max_cost=max_cost, brief=brief),
+                owner=owner,
+            )
 
     async def cancel(self, run_id: str, owner: str = NOBODY) -> Result:
         before = (await self.runs.store.run(run_id, owner))["status"]
@@ -143,9 +175,21 @@ class Gateway:
             admitted.set_result(None)
 
 
+def _check_cap(asked: float | None, cap: float) -> None:
+    if asked is not None and asked > cap:
+        raise InputError(
+            f"`max_cost` is ${asked:g}, but this server allows a run ${cap:g}. Ask for no more, "
+            "or have its operator raise --max-cost."
+        )
+
+
 def _load(panels: Sequence[str], workflows: Sequence[str]) -> dict[str, Plan]:
     """Plans by name. A file takes the place of the preset that shares its stem."""
-    plans: dict[str, Plan] = {name: Panel.load(name) for name in presets("panel")}
+    shipped = map(Panel.load, presets("panel"))
+    # One that names its models would let any client spend a key that the operator never offered.
+    plans: dict[str, Plan] = {
+        it.name: it for it in shipped if all(member.model is None for member in it.members)
+    }
     plans |= {name: Workflow.load(name) for name in presets("workflow")}
     given: dict[str, str] = {}
     for sources, load in ((panels, Panel.load), (workflows, Workflow.load)):

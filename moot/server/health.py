@@ -1,9 +1,10 @@
-"""The state of the parts behind a validated answer, found by trying them."""
+"""The state of a validated answer's parts and of the default panel, found by trying them."""
 
 import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from functools import partial
 from typing import Literal
 
@@ -13,6 +14,7 @@ from moot.errors import MootError, RunNotFoundError, SetupError
 from moot.guards.screening import screen_text
 from moot.models.providers import client_for
 from moot.panel import Member, Panel
+from moot.result import Result
 from moot.runs.runner import Runner
 from moot.server.gateway import Gateway
 
@@ -21,6 +23,7 @@ FRESH_SECONDS = 1
 # A failed call says nothing of a model after this long, or after so many other runs.
 RECENT_SECONDS = 300
 RECENT_RUNS = 50
+DEFAULT_PANEL = "default panel"
 
 State = Literal["Running", "Starting", "Unavailable"]
 Probe = Callable[[], Awaitable[object]]
@@ -49,6 +52,7 @@ class Health:
             "safeguard": partial(screen_text, "Is the guard up?", plan.guard),
             "processor": partial(self._try_member, seats[0]),
             "critic": partial(self._try_member, seats[1]),
+            DEFAULT_PANEL: self._try_default_panel,
         }
         """By part: a coroutine function that raises `MootError` if the part can't work."""
         self._trying: dict[str, asyncio.Task[None]] = {}
@@ -62,6 +66,8 @@ class Health:
         if self._trying:
             await asyncio.wait(self._trying.values(), timeout=patience)
         parts = {name: Part(status=self._state(name)) for name in self.probes}
+        if parts[DEFAULT_PANEL].status == "Running":
+            del parts[DEFAULT_PANEL]  # Clients know a healthy report by its four parts.
         is_whole = all(part.status == "Running" for part in parts.values())
         return Report(status="OK" if is_whole else "Degraded", agents=parts)
 
@@ -91,16 +97,26 @@ class Health:
             raise SetupError(f"`{self._panel.name}` must be a panel with a reviewer.")
         if isinstance(self._gateway.runs.dispatcher, Runner):  # Otherwise workers hold the models.
             await client_for(member)
+        result = await self._latest_result(self._panel.name)
+        if result and any(it.member == member.name for it in result.absent):
+            raise SetupError(f"Its last call failed, in the run {result.run_id}.")
+
+    async def _try_default_panel(self) -> None:
+        plan = self._gateway.plan(None)
+        if plan.guard != self._panel.guard:
+            await screen_text("Is the guard up?", plan.guard)
+        if isinstance(self._gateway.runs.dispatcher, Runner):
+            for member in plan.members:
+                await client_for(member)
+        result = await self._latest_result(plan.name)
+        if result and result.stop_reason == "no_quorum":
+            raise SetupError(f"Its last run, {result.run_id}, had no quorum.")
+
+    async def _latest_result(self, panel: str) -> Result | None:
         since = max(self._since, time.time() - RECENT_SECONDS)
         for run in await self._gateway.runs.list(limit=RECENT_RUNS):
             has_ended = run.status in ("decided", "undecided", "failed")
-            if has_ended and run.panel == self._panel.name and run.updated_at > since:
-                return await self._check_presence(member, run.run_id)
-
-    async def _check_presence(self, member: Member, run_id: str) -> None:
-        try:
-            result = await self._gateway.runs.get(run_id)
-        except RunNotFoundError:
-            return
-        if any(it.member == member.name for it in result.absent):
-            raise SetupError(f"Its last call failed, in the run {run_id}.")
+            if has_ended and run.panel == panel and run.updated_at > since:
+                with suppress(RunNotFoundError):
+                    return await self._gateway.runs.get(run.run_id)
+        return None

@@ -1,5 +1,6 @@
 """The checks that every request passes, whatever its protocol: Host, Origin, key and size."""
 
+import asyncio
 import ipaddress
 import re
 from collections.abc import Sequence
@@ -20,6 +21,9 @@ MAX_BODY_BYTES = 30 * 2**20
 MAX_PLAIN_BODY_BYTES = 2 * 2**20
 # Parsed, a body of tiny values would take thirty times its size.
 MAX_JSON_ITEMS = 100_000
+# A body may pause for so long, and beyond that must keep up this pace.
+STALL_SECONDS = 30
+LEAST_BYTES_A_SECOND = 10_000
 _JSON_ITEM = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[,\[{]', re.DOTALL)
 _TAKES_ATTACHMENTS = re.compile(r"/runs/?|/(a2a|mcp)(/.*)?")
 _PUBLIC = re.compile(
@@ -134,16 +138,29 @@ async def _bounded(path: str, headers: Headers, receive: Receive) -> Receive:
     )
     if (length := int(headers.get("content-length", 0))) > limit:
         raise too_large
-    if length <= MAX_JSON_ITEMS and "transfer-encoding" not in headers:
+    if not length and "transfer-encoding" not in headers:
         return receive
     # Read here, since a protocol's library might report an error from `receive` as its own.
-    body = bytearray()
-    while (message := await receive())["type"] == "http.request":
+    body, now = bytearray(), asyncio.get_running_loop().time
+    began = now()
+
+    async def next_message() -> Message:
+        due = min(now(), began + len(body) / LEAST_BYTES_A_SECOND) + STALL_SECONDS
+        try:
+            async with asyncio.timeout_at(due):
+                return await receive()
+        except TimeoutError:
+            said = "The body stopped arriving, or came too slowly. Send the request again."
+            raise HTTPException(408, said, {"Connection": "close"}) from None
+
+    while (message := await next_message())["type"] == "http.request":
         body += message.get("body", b"")
         if len(body) > limit:
             raise too_large
         if not message.get("more_body"):
-            if any(islice(_JSON_ITEM.finditer(body), MAX_JSON_ITEMS, None)):
+            if len(body) > MAX_JSON_ITEMS and any(
+                islice(_JSON_ITEM.finditer(body), MAX_JSON_ITEMS, None)
+            ):
                 raise HTTPException(
                     413,
                     f"The body is past the limit of {MAX_JSON_ITEMS:,} JSON items. "

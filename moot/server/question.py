@@ -3,19 +3,24 @@
 import asyncio
 import base64
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from moot.documents import MAX_ATTACHMENTS, Attachment, read_uploads
 from moot.errors import InputError
+from moot.forking import thread_pool
 from moot.guards.request import MAX_OPTIONS, MAX_QUESTION_CHARACTERS, Request
 from moot.panel.definition import explain
 from moot.text import one_line
 
 # Threads of their own, so that large uploads can't keep the guard from other callers' runs.
-_readers = ThreadPoolExecutor(2, thread_name_prefix="moot-uploads")
+_readers = thread_pool(2, "moot-uploads")
+
+MaxCost = Annotated[
+    float | None,
+    Field(gt=0, allow_inf_nan=False, description="In US dollars, up to the server's own cap."),
+]
 
 
 class Untrusted(BaseModel):
@@ -55,6 +60,8 @@ class Question(Untrusted):
     attachments: list[Upload] | None = Field(default=None, max_length=MAX_ATTACHMENTS)
     follow_up: str | None = Field(default=None, description="The run to build on.")
     ask_me: bool = Field(default=False, description="Pause for a person if no position wins.")
+    max_cost: MaxCost = None
+    brief: bool = Field(default=False, description="No write-up: answer with the winning draft.")
     run_id: str | None = Field(default=None, description="Only on a server without keys.")
 
     @classmethod
@@ -69,7 +76,7 @@ class Question(Untrusted):
         request = Request.checked(**fields)
         if uploads := self.attachments:
             return await asyncio.get_running_loop().run_in_executor(
-                _readers, lambda: Request.checked(**fields, attachments=_read(uploads))
+                _readers(), lambda: Request.checked(**fields, attachments=_read(uploads))
             )
         return request
 

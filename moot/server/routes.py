@@ -14,7 +14,7 @@ from moot.result import Result, Status
 from moot.runs import RunSummary
 from moot.server.gateway import Gateway
 from moot.server.problems import documented
-from moot.server.question import Question, Untrusted
+from moot.server.question import MaxCost, Question, Untrusted
 from moot.server.streams import event_stream
 from moot.workflow.definition import Workflow
 
@@ -77,6 +77,8 @@ class Reply(Untrusted):
         description="An answer, or a note for a failed stage.",
     )
     pause_id: str | None = Field(default=None, description="The pause that the reply is meant for.")
+    max_cost: MaxCost = None
+    brief: bool = False
 
 
 class Seat(BaseModel):
@@ -164,7 +166,7 @@ async def resume_run(
 ) -> Resumed:
     """Answer a pause, or try a failed run again."""
     body = body or Reply()
-    last = await gateway.resume(run_id, owner, body.reply, body.pause_id)
+    last = await gateway.resume(run_id, owner, body.reply, body.pause_id, body.max_cost, body.brief)
     status = (await gateway.runs.store.run(run_id))["status"]
     return Resumed(run_id=run_id, status=status, last_event_id=last)
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from moot.errors import InputError
+from moot.forking import in_child
 from moot.settings import services, sources
 from moot.settings.env_file import EnvFile
 from moot.settings.sources import credentials as credentials
@@ -20,6 +21,7 @@ DEFAULT_LOCAL_MODEL = "local:HuggingFaceTB/SmolLM2-1.7B-Instruct"
 NAMES: list[str] = []
 """moot's own variables."""
 _loading = threading.Lock()
+in_child(lambda: globals().update(_loading=threading.Lock()))
 
 
 def _variable(name: str, parse: Callable[[str], T], default: str = "") -> Callable[[], T]:

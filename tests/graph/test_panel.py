@@ -74,11 +74,11 @@ def test_the_first_model_named_wins(monkeypatch):
     assert chosen("x:flag", "x:member", "x:panel") == "x:flag"
 
 
-def test_validated_uses_gemma_and_flash_only_with_a_key(monkeypatch):
+def test_validated_uses_two_gemini_models_only_with_a_key(monkeypatch):
     assert all(it.model.startswith("local:") for it in Panel.load("validated").seated().members)
     monkeypatch.setenv("GOOGLE_API_KEY", "key")
     processor, critic = Panel.load("validated").seated().members
-    assert "gemma" in processor.model and "flash" in critic.model
+    assert "flash-lite" in processor.model and "flash-latest" in critic.model
 
 
 def test_a_panels_address_is_not_used_for_a_members_own_model():

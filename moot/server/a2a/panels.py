@@ -138,7 +138,7 @@ class PanelHandler(Handler):
             plan, follow_up = gateway.plan(self._panel), None
             read = partial(asyncio.to_thread, as_request, asked)
         else:
-            plan = gateway.plan(self._panel if asked.panel is None else asked.panel)
+            plan = gateway.plan_for(asked, self._panel)
             read, follow_up = partial(messages.request_of, asked), asked.follow_up
             if message.context_id and not follow_up:
                 follow_up = await latest_decision(gateway.runs, message.context_id, owner)

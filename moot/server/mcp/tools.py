@@ -17,7 +17,7 @@ from moot.server.following import steps
 from moot.server.gateway import Gateway
 from moot.server.keys import NOBODY
 from moot.server.problems import public_message
-from moot.server.question import Question, Upload
+from moot.server.question import MaxCost, Question, Upload
 
 WAIT_SECONDS = 50  # Many clients give up on a tool after a minute.
 _INSTRUCTIONS = (
@@ -77,6 +77,8 @@ class _Tools:
         attachments: list[Upload] | None = None,
         follow_up: Annotated[str | None, Field(description="A run to build on.")] = None,
         ask_me: Annotated[bool, Field(description="Pause if no position wins.")] = False,
+        max_cost: MaxCost = None,
+        brief: Annotated[bool, Field(description="Answer with the winning draft.")] = False,
         wait_seconds: Wait = WAIT_SECONDS,
     ) -> Result:
         """Put a question to a panel, or a task to a workflow, and get the decision and dissent."""
@@ -88,6 +90,8 @@ class _Tools:
                 attachments=attachments,
                 follow_up=follow_up,
                 ask_me=ask_me,
+                max_cost=max_cost,
+                brief=brief,
             )
             run_id = await self._gateway.start(asked, _owner(context))
             return await self._follow(context, run_id, 0, wait_seconds)
@@ -120,11 +124,15 @@ class _Tools:
             return await self._follow(context, run_id, after, wait_seconds)
 
     async def resume_run(
-        self, context: Context[Any, Any], run_id: str, wait_seconds: Wait = WAIT_SECONDS
+        self,
+        context: Context[Any, Any],
+        run_id: str,
+        max_cost: MaxCost = None,
+        wait_seconds: Wait = WAIT_SECONDS,
     ) -> Result:
         """Go on with a failed or interrupted run. Replies that had arrived are reused."""
         with _explained():
-            after = await self._gateway.resume(run_id, _owner(context))
+            after = await self._gateway.resume(run_id, _owner(context), max_cost=max_cost)
             return await self._follow(context, run_id, after, wait_seconds)
 
     async def cancel_run(self, context: Context[Any, Any], run_id: str) -> Result:
