@@ -30,6 +30,11 @@ def report(result: Result, options: Namespace) -> int:
         takes_note = any(stage.status == "failed" for stage in result.stages)
         reply = ' --reply "your note"' if takes_note and not result.stop_reason else ""
         note(f"To go on from here: moot resume {result.run_id}{reply}{server}")
+        if not server:
+            note(
+                "A run keeps its settings. To change one, add its flag, such as --model or "
+                f"--call-timeout, or --{'workflow' if result.stages else 'panel'} FILE."
+            )
     elif result.pause:
         command = f"moot resume {result.run_id} --pause {result.pause.id}{server}"
         note(f'To answer: {command} --reply "..."')

@@ -123,6 +123,7 @@ def _start(
     arguments = [f"--only={name}", f"--port={port}"]
     arguments += [f"--panel={source}" for source in options.panel]
     arguments += [f"--model={model}" for model in options.model or ()]
+    arguments += [f"--max-cost={options.max_cost}"] if options.max_cost else []
     return subprocess.Popen(
         [sys.executable, "-P", "-m", __name__, "serve", *arguments],
         env=environment,

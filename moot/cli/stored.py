@@ -1,6 +1,7 @@
 """The commands that look at or remove stored runs: show, runs, cancel and erase."""
 
 import re
+import time
 from argparse import Namespace
 from datetime import datetime
 
@@ -52,11 +53,13 @@ async def erase(options: Namespace) -> int:
     age = re.fullmatch(r"(\d{1,9})([smhdw])", (options.older_than or "").strip().lower())
     if options.run is None and not age:
         raise InputError("An age is a number and a unit (s, m, h, d or w), such as 30d.")
+    began = time.time()
     async with Runs.open() as stored:
         if age:
-            erased = await stored.erase_older_than(
-                int(age[1]) * _SECONDS[age[2]], options.unfinished
-            )
+            seconds = int(age[1]) * _SECONDS[age[2]]
+            erased = await stored.erase_older_than(seconds, options.unfinished)
+            if not options.unfinished and await stored.store.older_than(began - seconds, True):
+                note("Running and paused runs were kept. To erase those too, add --unfinished.")
         else:
             await stored.delete(options.run)
             erased = 1

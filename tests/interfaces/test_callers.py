@@ -47,7 +47,8 @@ def test_erasing_by_age_spares_a_paused_run_unless_asked(moot, gemini):
     ask("Q", panel="validated")
     gemini.behave = split_by_role
     assert ask("Q", panel="product", ask_me=True).status == "paused"
-    assert moot("erase", "--older-than=0s").stdout == "Erased 1 run.\n"
+    done = moot("erase", "--older-than=0s")
+    assert done.stdout == "Erased 1 run.\n" and "--unfinished" in done.stderr
     assert "paused" in moot("runs").stdout
     assert moot("erase", "--older-than=0s", "--unfinished").stdout == "Erased 1 run.\n"
 

@@ -38,6 +38,21 @@ def test_an_address_gets_no_key_or_text_until_the_file_is_allowed(moot, monkeypa
 
 
 @pytest.mark.parametrize(
+    "in_file", [["GOOGLE_API_KEY"], ["GOOGLE_API_KEY", "GOOGLE_GEMINI_BASE_URL"]]
+)
+def test_the_files_key_reaches_the_provider(in_file, gemini, moot, spawn, monkeypatch):
+    write(**{name: gemini.environment[name] for name in in_file})
+    for name in in_file:
+        monkeypatch.delenv(name)
+    if "GOOGLE_GEMINI_BASE_URL" in in_file:
+        monkeypatch.setenv("GEMINI_API_KEY", "the-shells-key")
+        monkeypatch.setenv("HTTPS_PROXY", gemini.url)  # So that a failure calls no real service.
+        moot("allow")
+    assert spawn("ask", "Q", "--panel", "validated").wait() == 0
+    assert {it.headers["x-goog-api-key"] for it in gemini.asked} == {"stand-in-key"}
+
+
+@pytest.mark.parametrize(
     "line",
     [
         f"LANGSMITH_ENDPOINT={THERE}",

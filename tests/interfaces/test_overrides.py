@@ -17,7 +17,7 @@ from tests.a2a.agents import result_of, send
 from tests.mcp.test_tools import call, in_process
 from tests.server.calls import outcome, start, write_pair
 from tests.server.conftest import serve  # noqa: F401
-from tests.standin import gemini_error
+from tests.standin import gemini_error, split_by_role
 
 HERE, THERE = "http://127.0.0.1:1/here", "http://127.0.0.1:1/there"
 MODELS = ["google_genai:gemini-one", "google_genai:gemini-two"]
@@ -125,7 +125,8 @@ def failed(moot, gemini):
     """The run `r` has failed, on a panel file, with a model and a cap from flags."""
     gemini.behave = lambda asked: gemini_error(404, "No such model.")
     flags = "--run-id=r", FLAGS[0], "--max-cost=1", "--panel", write_pair(Path("pair.toml"))
-    assert moot("ask", "Q", *flags).returncode == 1
+    done = moot("ask", "Q", *flags)
+    assert done.returncode == 1 and "--panel FILE" in done.stderr
     gemini.behave, gemini.asked = (lambda asked: None), []
 
 
@@ -153,6 +154,26 @@ def test_a_resumed_run_uses_an_edited_file_and_keeps_what_it_does_not_say(failed
     plan = stored("r")
     assert [it.model for it in plan.members] == MODELS
     assert (plan.limits.call_timeout, plan.limits.max_cost) == (700, 1)
+
+
+def test_a_paused_run_keeps_a_change_for_when_it_is_answered(gemini):
+    gemini.behave = split_by_role
+    run_id = ask("Q", panel="product", ask_me=True).run_id
+    assert resume(run_id, model=MODELS[1], max_cost=1).status == "paused"
+    gemini.asked = []
+    resume(run_id, reply="again: think about the cost first")
+    assert gemini.asked and all("gemini-two" in it.path for it in gemini.asked)
+    assert stored(run_id).limits.max_cost == 1
+
+
+def test_an_interrupted_run_goes_on_with_the_new_model(gemini):
+    def interrupt(event):
+        raise InterruptedError
+
+    with pytest.raises(InterruptedError):
+        ask("Q", panel="validated", model=MODELS[0], run_id="r", on_event=interrupt)
+    assert resume("r", model=MODELS[1], max_cost=1).status == "decided"
+    assert "gemini-two" in gemini.asked[-1].path and stored("r").limits.max_cost == 1
 
 
 def test_a_request_can_only_lower_a_servers_cap(serve, moot, gemini):  # noqa: F811
