@@ -3,19 +3,26 @@
 import argparse
 import html
 import io
+import json
 import os
 import random
 import statistics
+import tempfile
 import textwrap
 import time
+import tracemalloc
 from collections.abc import Callable
+from email.message import EmailMessage
 from functools import partial
 from itertools import accumulate
+from pathlib import Path
 
 import docx
+import openpyxl
+import pptx
 from reportlab.pdfgen.canvas import Canvas
 
-from moot.documents import read_bytes, select_passages
+from moot.documents import read_bytes, read_files, select_passages
 
 BUDGET = 3000
 FACT = "The penalty for late delivery is 4,200 euros a week."
@@ -65,6 +72,35 @@ def as_word(texts: list[str]) -> bytes:
     return file.getvalue()
 
 
+def as_workbook(texts: list[str]) -> bytes:
+    book = openpyxl.Workbook(write_only=True)
+    sheet = book.create_sheet()
+    for n, text in enumerate(texts):
+        sheet.append([n, n / 8, text[:100], text[100:200], text[200:]])
+    book.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+def as_slides(texts: list[str]) -> bytes:
+    deck = pptx.Presentation()
+    for start in range(0, len(texts), 30):
+        slide = deck.slides.add_slide(deck.slide_layouts[1])
+        slide.placeholders[1].text = "\n".join(texts[start : start + 30])
+    deck.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+def as_notebook(texts: list[str]) -> bytes:
+    cells = [{"cell_type": "code", "source": "run()", "outputs": [{"text": t}]} for t in texts]
+    return json.dumps({"cells": cells}).encode()
+
+
+def as_email(texts: list[str]) -> bytes:
+    message = EmailMessage()
+    message.set_content("\n\n".join(texts), cte="base64")
+    return bytes(message)
+
+
 KINDS: dict[str, tuple[str, Callable[[list[str]], bytes]]] = {
     "Text": ("a.txt", partial(as_lines, "{text}\n\n")),
     "Markdown": ("a.md", partial(as_lines, "## {n}\n\n{text}\n\n")),
@@ -73,38 +109,77 @@ KINDS: dict[str, tuple[str, Callable[[list[str]], bytes]]] = {
     "HTML": ("a.html", as_html),
     "PDF": ("a.pdf", as_pdf),
     "Word": ("a.docx", as_word),
+    "Workbook": ("a.xlsx", as_workbook),
+    "Slides": ("a.pptx", as_slides),
+    "Notebook": ("a.ipynb", as_notebook),
+    "Email": ("a.eml", as_email),
+    "Coloured log": ("a.log", partial(as_lines, "\x1b[32m{n}\x1b[0m {text}\n")),
 }
 
 
+def cpu_time() -> float:
+    """With that of child processes, which read PDFs."""
+    times = os.times()
+    return time.process_time() + times.children_user + times.children_system
+
+
+def peak(read: Callable[[], object]) -> str:
+    """The most MB that Python holds at once. libxml2's and PDFium's own memory is not seen."""
+    tracemalloc.start()
+    read()
+    most = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return f"{most / 1e6:.1f}"
+
+
 def measure(name: str, data: bytes) -> str:
-    """Median milliseconds to read and to rank, after one run that loads the libraries."""
+    """Median CPU milliseconds to read and to rank, after a run that loads the libraries."""
     reads, ranks = [], []
     for run in range(4):
-        start = time.perf_counter()
+        start = cpu_time()
         attachment = read_bytes(name, data)
-        read = time.perf_counter()
+        read = cpu_time()
         budget = min(BUDGET, len(attachment["text"]) // 8)
         # A different question each time, or the ranking would come from the cache.
         [shown], _ = select_passages(
             [attachment], QUESTION + " " * run, budget, lambda text: len(text) // 4
         )
-        ranks.append(time.perf_counter() - read)
+        ranks.append(cpu_time() - read)
         reads.append(read - start)
         if FACT not in shown["text"]:
             raise SystemExit(f"The passage that answers the question was left out of {name}.")
-    return " / ".join(f"{statistics.median(times[1:]) * 1000:.1f}" for times in (reads, ranks))
+    medians = [f"{statistics.median(times[1:]) * 1000:.1f}" for times in (reads, ranks)]
+    return " / ".join([*medians, peak(partial(read_bytes, name, data))])
+
+
+def measure_folder(count: int) -> str:
+    """Median CPU milliseconds to read `count` files of 10 KB, 20 to a folder, with a .gitignore."""
+    content, times = as_lines("# {text}\n", paragraphs(10_000)), []
+    with tempfile.TemporaryDirectory() as root:
+        Path(root, ".gitignore").write_text("".join(f"*.made{n}\n" for n in range(100)))
+        for n in range(count - 1):
+            Path(root, str(n // 20)).mkdir(exist_ok=True)
+            Path(root, str(n // 20), f"{n}.py").write_bytes(content)
+        for _ in range(4):
+            start = cpu_time()
+            if read_files([root])[0]["text"].count("[File: ") != count:
+                raise SystemExit("A file of the folder was left out.")
+            times.append(cpu_time() - start)
+        most = peak(partial(read_files, [root]))
+    return f"{count} files: {statistics.median(times[1:]) * 1000:.0f} ms and {most} MB"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--kb", type=int, nargs="+", default=[10, 100, 1000], help="sizes of text")
+    parser.add_argument("--kb", type=int, nargs="+", default=[100, 1000], help="sizes of text")
     sizes = parser.parse_args().kb
     samples = [paragraphs(size * 1000) for size in sizes]
-    print("Milliseconds to read / to rank\n")
+    print("CPU milliseconds to read / to rank / MB held while reading\n")
     print("| Kind |", " | ".join(f"{size:,} KB" for size in sizes), "|")
     print("| --- |" + " --- |" * len(sizes))
     for kind, (name, write) in KINDS.items():
         print(f"| {kind} |", " | ".join(measure(name, write(texts)) for texts in samples), "|")
+    print("\nA folder of", ", ".join(map(measure_folder, (50, 500, 1000))))
     print(f"\n{os.cpu_count()} cores, load average {os.getloadavg()[0]:.1f}")
 
 

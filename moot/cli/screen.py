@@ -3,8 +3,8 @@
 from argparse import Namespace
 
 from moot.cli.output import EXIT_CODES, print_json
-from moot.cli.terminal import argument_text
-from moot.documents import read_files
+from moot.cli.terminal import argument_text, note
+from moot.documents import read_paths
 from moot.documents.text import numbered_lines
 from moot.guards.screening import screen_text
 from moot.text import one_line, printable
@@ -29,7 +29,10 @@ async def screen(options: Namespace) -> int:
 
 def _inputs(options: Namespace) -> list[tuple[str, str]]:
     if options.attach:
-        return [(it["name"], it["text"]) for it in read_files(options.attach)]
+        reading = read_paths(options.attach)
+        for name, reason in reading.left_out.items():
+            note(f"Left out: {name} ({reason})")
+        return [(it["name"], it["text"]) for it in reading.attachments]
     if options.lines is None:
         return [("text", argument_text(options.text))]
     return numbered_lines(options.lines)

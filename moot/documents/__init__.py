@@ -2,16 +2,18 @@
 
 from moot.documents.attachment import MAX_ATTACHMENT_BYTES, MAX_ATTACHMENTS, Attachment
 from moot.documents.passages import select_passages
-from moot.documents.reading import read_bytes, read_files, read_uploads
+from moot.documents.reading import Reading, read_bytes, read_files, read_paths, read_uploads
 from moot.text import decode
 
 __all__ = [
     "MAX_ATTACHMENTS",
     "MAX_ATTACHMENT_BYTES",
     "Attachment",
+    "Reading",
     "decode",
     "read_bytes",
     "read_files",
+    "read_paths",
     "read_uploads",
     "select_passages",
 ]

@@ -5,12 +5,10 @@ import re
 from typing_extensions import TypedDict
 
 from moot.errors import InputError
+from moot.text import clean
 
-MAX_ATTACHMENTS = 20
+MAX_ATTACHMENTS = 1000
 MAX_ATTACHMENT_BYTES = 20 * 1024 * 1024
-
-# Stands in the text for a part that could not be read, so that a model knows of the hole.
-UNREAD = re.compile(r"\[Not read: (page \d{1,7}|an embedded file)\]")
 
 
 class Attachment(TypedDict):
@@ -20,14 +18,6 @@ class Attachment(TypedDict):
     text: str
 
 
-def unread_page(number: int) -> str:
-    return f"[Not read: page {number}]"
-
-
-def unread_file() -> str:
-    return "[Not read: an embedded file]"
-
-
 def check_text_length(characters: int, name: str) -> None:
     """Compressed formats can hold far more text than their size on disk."""
     if characters > MAX_ATTACHMENT_BYTES:
@@ -35,3 +25,8 @@ def check_text_length(characters: int, name: str) -> None:
             f"{name} takes the attached text past the limit of {MAX_ATTACHMENT_BYTES >> 20} MB. "
             "Attach only the parts that matter."
         )
+
+
+def printable_name(name: str) -> str:
+    """A name goes into prompts and one-line errors, so it can't carry control characters."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", " ", clean(name)).strip() or "attachment"

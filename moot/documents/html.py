@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from lxml import etree
 
+from moot.documents.marks import EMBEDDED_FILE, PICTURE, unread
 from moot.errors import InputError
 
 # The parser searches all open elements for each end tag, so depth makes it quadratic.
@@ -19,6 +20,10 @@ _BLOCKS = {
     *("section", "summary", "table", "template", "textarea", "title", "tr", "ul", *_HEADINGS),
 }
 _MARKS = {"del": "~~", "s": "~~", "strike": "~~"}
+_NOT_TEXT = {
+    **dict.fromkeys(("img", "svg", "canvas", "video"), PICTURE),
+    **dict.fromkeys(("object", "embed", "iframe", "audio"), EMBEDDED_FILE),
+}
 _PROSE_ATTRIBUTES = ("alt", "title", "aria-label", "placeholder")
 _CONDITION = re.compile(r"^\[if [^\]]*\]>?|(<!)?\[endif\]$|</?[a-zA-Z][^<>]*>")
 _SPACE = re.compile(r"[ \t\n\f]+")
@@ -50,6 +55,7 @@ class _Page:
         self._next_items: list[int | None] = []  # For each open list; None if it has bullets.
         self._line: list[str] = []
         self._asides: list[str] = []
+        self._unread: list[str] = []
         self._prefix = ""
         self._in_code = False
         self._in_title = False
@@ -76,6 +82,8 @@ class _Page:
             self._next_items.append(None if tag == "ul" else int(start[0]) if start else 1)
         elif not self._cell_depth and (tag == "li" or tag in _HEADINGS):
             self._prefix = _HEADINGS.get(tag) or self._item_label()
+        if tag in _NOT_TEXT:
+            self._unread.append(unread(_NOT_TEXT[tag]))
         if attributes:
             self._asides += [attributes.get(key, "") for key in _PROSE_ATTRIBUTES]
             if tag == "input":
@@ -138,4 +146,5 @@ class _Page:
             self.lines.append(self._prefix + line)
             self._prefix = ""
         self.lines += [f"[{' '.join(aside.split())}]" for aside in self._asides if aside.strip()]
-        self._line, self._asides = [], []
+        self.lines += self._unread
+        self._line, self._asides, self._unread = [], [], []

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import zip_longest
 
-from moot.documents.attachment import UNREAD, Attachment
+from moot.documents.attachment import Attachment
+from moot.documents.marks import unread_parts
 from moot.documents.ranking import rank
 
 GAP = "[...]"
@@ -50,12 +51,9 @@ def select_passages(
 
 
 def _unread_notes(attachment: Attachment) -> Iterator[str]:
-    if parts := list(dict.fromkeys(UNREAD.findall(attachment["text"]))):
+    if parts := unread_parts(attachment["text"]):
         more = f" and {len(parts) - 10} more" if len(parts) > 10 else ""
-        yield (
-            f"{attachment['name']} has parts that are not text and were not read: "
-            f"{', '.join(parts[:10])}{more}."
-        )
+        yield f"{attachment['name']} has parts that were not read: {', '.join(parts[:10])}{more}."
 
 
 def _all_fit(texts: Iterable[str], budget: int, count_tokens: _CountTokens) -> bool:

@@ -12,7 +12,8 @@ import sys
 from importlib.util import find_spec
 from pathlib import Path
 
-from moot.documents.attachment import MAX_ATTACHMENT_BYTES, unread_page
+from moot.documents import marks
+from moot.documents.attachment import MAX_ATTACHMENT_BYTES
 from moot.errors import InputError, SetupError
 
 _MAX_MEMORY = 1024 * 1024 * 1024
@@ -25,20 +26,24 @@ _PROBLEMS = {
 
 
 def read_pdf(data: bytes, name: str) -> str:
-    """All the text in page order, with a mark for each page that is only a picture."""
+    """All the text in page order, under a mark for each page, and with a note of its pictures."""
     pages = _pages(data, name)
     # Slides with a few words over a picture differ from page to page; a scanner's stamp does not.
-    stamps = {re.sub(r"[\d\s]", "", text) for text, is_picture in pages if is_picture}
-    if len(stamps - {""}) <= 1 and all(is_picture or not text for text, is_picture in pages):
+    stamps = {re.sub(r"[\d\s]", "", text) for text, is_picture, _ in pages if is_picture}
+    if len(stamps - {""}) <= 1 and all(is_picture or not text for text, is_picture, _ in pages):
         return ""
-    return "\n\n".join(
-        f"{text}\n{unread_page(number)}".lstrip() if is_picture else text
-        for number, (text, is_picture) in enumerate(pages, start=1)
-        if text or is_picture
-    )
+    sections = []
+    for number, (text, is_picture, has_picture) in enumerate(pages, start=1):
+        if is_picture:
+            text += f"\n{marks.unread(f'page {number}')}"
+        elif has_picture:
+            text += f"\n{marks.unread(f'{marks.PICTURE} on page {number}')}"
+        if text:
+            sections.append(marks.section(f"Page {number}", text.lstrip()))
+    return "\n\n".join(sections)
 
 
-def _pages(data: bytes, name: str) -> list[tuple[str, bool]]:
+def _pages(data: bytes, name: str) -> list[tuple[str, bool, bool]]:
     if find_spec("pypdfium2") is None:
         raise SetupError(f"Reading {name} needs pypdfium2. Run: pip install pypdfium2")
     worker = Path(__file__).with_name("pdf_worker.py")
@@ -64,4 +69,4 @@ def _pages(data: bytes, name: str) -> list[tuple[str, bool]]:
     result = json.loads(done.stdout.splitlines()[-1])
     if "error" in result:
         raise InputError(f"{name} {_PROBLEMS[result['error']]}")
-    return [(text, is_picture) for text, is_picture in result["pages"]]
+    return list(map(tuple, result["pages"]))

@@ -18,6 +18,8 @@ import pypdfium2.raw as raw
 _FAR = 1e9
 # A scan may carry this much real text: a page number, a scanner's stamp.
 _STAMP_LENGTH = 80
+# Points each way that a slanted or curved line covers, if it is more than a bullet or a corner.
+_DRAWN_SIZE = 12
 # PDFium's stand-in for a hyphen at the end of a line.
 _LINE_END_HYPHEN = re.compile("[\x02\ufffe]")
 _SPLIT_WORD = re.compile(r"(?<=[^\W\d])[\x02\ufffe](?=[^\W\d])")
@@ -38,13 +40,13 @@ def main(max_memory: int, max_characters: int) -> None:
         print(json.dumps({"error": "encrypted" if locked else "damaged"}))
 
 
-def _pages(document: Any, characters_left: int) -> Iterator[tuple[str, bool]]:
-    """Each page's text and whether it is a picture, up to the page that passes the limit."""
+def _pages(document: Any, characters_left: int) -> Iterator[tuple[str, bool, bool]]:
+    """Each page's text, and whether it is or has a picture, until the text passes the limit."""
     document.init_forms()
     for page in document:
         with closing(page):
             text = _page_text(page)
-            yield text, _is_picture(page, text)
+            yield text, _is_picture(page, text), _has_picture(page)
         if (characters_left := characters_left - len(text)) < 0:
             return
 
@@ -65,6 +67,26 @@ def _is_picture(page: Any, text: str) -> bool:
     bounds = (image.get_bounds() for image in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]))
     covered = sum((right - left) * (top - bottom) for left, bottom, right, top in bounds)
     return bool(covered > page.get_width() * page.get_height() / 3)
+
+
+def _has_picture(page: Any) -> bool:
+    """An image or a drawing. Upright lines and boxes don't count, since tables are made of them."""
+    kinds = [raw.FPDF_PAGEOBJ_IMAGE, raw.FPDF_PAGEOBJ_PATH]
+    return any(
+        item.type == raw.FPDF_PAGEOBJ_IMAGE or _is_drawing(item) for item in page.get_objects(kinds)
+    )
+
+
+def _is_drawing(path: Any) -> bool:
+    x, y = ctypes.c_float(), ctypes.c_float()
+    last_x = last_y = slant = 0.0
+    for index in range(raw.FPDFPath_CountSegments(path)):
+        segment = raw.FPDFPath_GetPathSegment(path, index)
+        raw.FPDFPathSegment_GetPoint(segment, x, y)
+        if raw.FPDFPathSegment_GetType(segment) != raw.FPDF_SEGMENT_MOVETO:
+            slant += min(abs(x.value - last_x), abs(y.value - last_y))
+        last_x, last_y = x.value, y.value
+    return slant > _DRAWN_SIZE
 
 
 def _annotations(page: Any) -> Iterator[str]:

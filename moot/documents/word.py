@@ -4,25 +4,13 @@ python-docx opens the package. Its own `text` leaves out text boxes, footnotes, 
 insertions and content controls, so the paragraphs are walked here.
 """
 
-import io
-import zipfile
-import zlib
 from collections.abc import Iterator
 from typing import Any
 
-from docx.opc.exceptions import OpcError
-from docx.oxml.parser import parse_xml
-from docx.package import Package
-from lxml import etree
-
-from moot.documents.attachment import unread_file
+from moot.documents import marks
+from moot.documents.office import children, xml
 from moot.documents.word_numbering import Numbering, attribute
-from moot.errors import InputError
 
-_MAX_XML_BYTES = 64 * 1024 * 1024
-_MAX_XML_TAGS = 2_000_000
-_MAX_PARTS = 10_000
-_BODY = ("wordprocessingml.document.main", "wordprocessingml.template.main", "ms-word.document.")
 # The end of a part's content type, and the heading that its text is shown under.
 _SECTIONS = {
     ".header+xml": "Header",
@@ -35,79 +23,30 @@ _SECTIONS = {
 _CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 _NOTES = {"footnote": "^", "endnote": "^e", "comment": "^c"}
 _REFERENCES = {f"{note}Reference": mark for note, mark in _NOTES.items()}
-# What the zip, XML and Word libraries raise on a damaged file.
-_DAMAGE = (
-    *(zipfile.BadZipFile, zlib.error, EOFError, OpcError, etree.LxmlError),
-    *(KeyError, ValueError, TypeError, AttributeError, RuntimeError),
-)
+_GRAPHICS = {
+    "blip": marks.PICTURE,
+    "imagedata": marks.PICTURE,
+    "chart": marks.CHART,
+    "OLEObject": marks.EMBEDDED_FILE,
+}
 
 
-def read_word(data: bytes, name: str) -> str:
+def read_word(body: Any, parts: list[Any]) -> str:
     """The body in order, then headers, footers, notes and comments, each under a heading."""
-    try:
-        parts = list(Package.open(_unpack(data, name)).iter_parts())
-        body = next((p for p in parts if any(kind in p.content_type for kind in _BODY)), None)
-        if body is None:
-            raise _not_word(name)
-        walker = _Walker(Numbering(_root(parts, ".numbering+xml"), _root(parts, ".styles+xml")))
-        sections = ["\n".join(walker.lines(_xml(body)))]
-        # A letterhead around a scan is still a scan.
-        if not walker.has_text:
-            return ""
-        for kind, heading in _SECTIONS.items():
-            for part in parts:
-                if part.content_type.endswith(kind) and (lines := list(walker.lines(_xml(part)))):
-                    sections.append("\n".join([f"[{heading}]", *lines]))
-    except InputError:
-        raise
-    except _DAMAGE:
-        raise _not_word(name) from None
+    walker = _Walker(Numbering(_root(parts, ".numbering+xml"), _root(parts, ".styles+xml")))
+    sections = ["\n".join(walker.lines(xml(body)))]
+    # A letterhead around a scan is still a scan.
+    if not walker.has_text:
+        return ""
+    for kind, heading in _SECTIONS.items():
+        for part in parts:
+            if part.content_type.endswith(kind) and (lines := list(walker.lines(xml(part)))):
+                sections.append("\n".join([f"[{heading}]", *lines]))
     return "\n\n".join(dict.fromkeys(filter(None, sections)))
 
 
-def _not_word(name: str) -> InputError:
-    return InputError(f"{name} is damaged or is not a Word document. Save it as .docx, PDF or CSV.")
-
-
-def _unpack(data: bytes, name: str) -> io.BytesIO:
-    """A copy of the archive with only its XML, unpacked within the limits."""
-    too_large = InputError(f"{name} unpacks to more than can be read. Split it, or save it as PDF.")
-    unpacked, tags = io.BytesIO(), 0
-    with zipfile.ZipFile(io.BytesIO(data)) as source, zipfile.ZipFile(unpacked, "w") as copy:
-        entries = {entry.filename: entry for entry in source.infolist()}
-        xml = {path for path in entries if path.lower().endswith((".xml", ".rels"))}
-        if len(entries) > _MAX_PARTS or sum(entries[p].file_size for p in xml) > _MAX_XML_BYTES:
-            raise too_large
-        for path, entry in entries.items():
-            content = b""
-            if path in xml:
-                if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-                    raise _not_word(name)
-                with source.open(entry) as stream:
-                    # Without a size, read() would inflate all of an entry that lies about it.
-                    content = stream.read(entry.file_size)
-            tags += content.count(b"<")
-            if tags > _MAX_XML_TAGS:
-                raise too_large
-            copy.writestr(path, content)
-    return unpacked
-
-
-def _xml(part: Any) -> Any:
-    return part.element if hasattr(part, "element") else parse_xml(part.blob)
-
-
 def _root(parts: list[Any], kind: str) -> Any:
-    return next((_xml(part) for part in parts if part.content_type.endswith(kind)), None)
-
-
-def _children(element: Any) -> Iterator[tuple[str, Any]]:
-    """Children by local name, which is the same in Word's strict and transitional formats."""
-    for child in element.iterchildren("*"):
-        tag = child.tag.rpartition("}")[2]
-        # A fallback repeats the content before it, for older versions of Word.
-        if tag != "Fallback" or not any(t.text for t in element[0].iter("{*}t")):
-            yield tag, child
+    return next((xml(part) for part in parts if part.content_type.endswith(kind)), None)
 
 
 class _Walker:
@@ -118,7 +57,7 @@ class _Walker:
         self.has_text = False
 
     def lines(self, element: Any) -> Iterator[str]:
-        for tag, child in _children(element):
+        for tag, child in children(element):
             if tag == "p":
                 label = self._numbering.label(child)
                 floating: list[str] = []
@@ -132,12 +71,12 @@ class _Walker:
                 if note := " ".join(self.lines(child)).strip():
                     yield f"[{_NOTES[tag]}{attribute(child, 'id')}]: {note}"
             elif tag == "altChunk":
-                yield unread_file()
+                yield marks.unread(marks.EMBEDDED_FILE)
             else:
                 yield from self.lines(child)
 
     def _cells(self, row: Any) -> Iterator[str]:
-        for tag, child in _children(row):
+        for tag, child in children(row):
             if tag == "tc":
                 yield " ".join(self.lines(child))
                 # A merged cell still takes up its columns; Word allows 63.
@@ -148,7 +87,7 @@ class _Walker:
 
     def _runs(self, element: Any, floating: list[str]) -> Iterator[str]:
         """A paragraph's text. Text boxes and image descriptions are added to `floating`."""
-        for tag, child in _children(element):
+        for tag, child in children(element):
             if tag in ("t", "delText"):
                 text = child.text or ""
                 self.has_text = self.has_text or bool(text.strip())
@@ -164,8 +103,8 @@ class _Walker:
                 floating += self.lines(child)
             elif tag == "docPr" and child.get("descr"):
                 floating.append(f"[{child.get('descr')}]")
-            elif tag == "OLEObject":
-                floating.append(unread_file())
+            elif tag in _GRAPHICS:
+                floating.append(marks.unread(_GRAPHICS[tag]))
             elif tag == "r":
                 yield _formatted("".join(self._runs(child, floating)), child.find("{*}rPr"))
             elif tag not in ("pPr", "rPr"):

@@ -14,7 +14,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from moot.documents.reading import OLD_OR_ENCRYPTED_OFFICE
+from moot.documents.refusal import OLD_OR_ENCRYPTED_OFFICE
 from moot.documents.text import MAX_FILE_BYTES, read_file
 from moot.errors import InputError
 from moot.text import clean, decode, one_line

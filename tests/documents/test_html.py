@@ -62,6 +62,10 @@ def test_a_page_without_text_is_refused(page):
         read(page)
 
 
+def test_a_picture_among_text_is_noted():
+    assert read("<p>Sales <img src=a.png alt=Chart>") == "Sales\n[Chart]\n[Not read: a picture]"
+
+
 def test_a_long_page_is_read_whole_and_a_bottomless_one_is_refused():
     assert read("<p>caf&eacute; 数</p>" * 5000).splitlines() == ["café 数"] * 5000
     with pytest.raises(InputError, match="nested too deeply"):

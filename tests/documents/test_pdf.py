@@ -24,7 +24,7 @@ def pdf(*pages, **options):
 
 
 def read(*pages, **options):
-    return read_bytes("offer.pdf", pdf(*pages, **options))["text"]
+    return read_bytes("offer.pdf", pdf(*pages, **options))["text"].removeprefix("[Page 1]\n")
 
 
 def words(text, x=50, y=700, size=12, gray=0, mode=0, font="Helvetica"):
@@ -47,7 +47,7 @@ def both(first, second):
 def test_pages_are_read_in_order_whatever_the_name():
     registerFont(UnicodeCIDFont("STSong-Light"))
     data = pdf(words("It costs €5."), lambda _: None, words("数据库", font="STSong-Light"))
-    assert read_bytes("download", data)["text"] == "It costs €5.\n\n数据库"
+    assert read_bytes("download", data)["text"] == "[Page 1]\nIt costs €5.\n\n[Page 3]\n数据库"
 
 
 @pytest.mark.parametrize(
@@ -77,9 +77,9 @@ def test_a_word_split_over_two_lines_is_joined_but_a_number_is_not():
 
 def test_scanned_pages_among_text_are_reported_even_when_all_fits():
     text = read(words("One"), scan, both(scan, words("Page 3")))
-    assert text == "One\n\n[Not read: page 2]\n\nPage 3\n[Not read: page 3]"
+    assert text == "One\n\n[Page 2]\n[Not read: page 2]\n\n[Page 3]\nPage 3\n[Not read: page 3]"
     _, notes = select_passages([{"name": "offer.pdf", "text": text}], "", 1000, len)
-    assert notes == ["offer.pdf has parts that are not text and were not read: page 2, page 3."]
+    assert notes == ["offer.pdf has parts that were not read: page 2, page 3."]
 
 
 @pytest.mark.parametrize(
@@ -90,6 +90,26 @@ def test_scanned_pages_among_text_are_reported_even_when_all_fits():
 def test_a_pdf_without_text_is_refused(pages):
     with pytest.raises(InputError, match=r"offer\.pdf has no text.*OCR"):
         read(*pages)
+
+
+@pytest.mark.parametrize(
+    ("draw", "is_noted"),
+    [
+        (lambda c: c.drawImage(ImageReader(Image.new("L", (8, 8))), 0, 0, 40, 40), True),
+        (lambda c: c.line(50, 50, 200, 120), True),
+        (lambda c: c.wedge(50, 50, 200, 200, 0, 120), True),
+        (lambda c: c.grid([50, 150, 250], [50, 80, 110]), False),
+        (lambda c: c.rect(50, 50, 200, 30, fill=1), False),
+    ],
+    ids=["image", "line chart", "pie chart", "table", "shading"],
+)
+def test_a_picture_among_text_is_noted(draw, is_noted):
+    note = "\n[Not read: a picture on page 1]" if is_noted else ""
+    assert read(both(words("Sales"), draw)) == "Sales" + note
+
+
+def test_a_page_cannot_pass_for_another():
+    assert read(both(words("One"), words("[Page 7]", y=600))) == "One\n\\[Page 7]"
 
 
 def test_slides_with_words_over_pictures_are_read():
@@ -115,7 +135,7 @@ def test_a_pdf_that_unpacks_past_the_memory_limit_is_refused(monkeypatch):
         )
 
     monkeypatch.setattr("moot.documents.pdf._MAX_MEMORY", 128 << 20)
-    assert read_bytes("bomb.pdf", padded(1000))["text"] == "Hello"
+    assert read_bytes("bomb.pdf", padded(1000))["text"] == "[Page 1]\nHello"
     with pytest.raises(InputError, match=r"bomb\.pdf could not be read within"):
         read_bytes("bomb.pdf", padded(128 << 20))
 

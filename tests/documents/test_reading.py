@@ -52,9 +52,9 @@ def test_utf_8_is_not_mistaken_for_anything_else(text):
     assert decode(text.encode(), "a.txt") == text
 
 
-@pytest.mark.parametrize("name", ["a.txt", "a.md", "a.py", "Makefile"])
+@pytest.mark.parametrize("name", ["a.txt", "a.md", "a.py", "Makefile", "commit.msg"])
 def test_plain_kinds_are_passed_on_as_written(name):
-    text = '  <!-- aside -->\nitem;cost\n\t"a;b";1.234,50'
+    text = '\n  <!-- aside -->\nitem;cost\n\t"a;b";1.234,50'
     assert read_bytes(name, f"{text}\n".encode()) == {"name": name, "text": text}
 
 
@@ -71,6 +71,16 @@ def test_plain_kinds_are_passed_on_as_written(name):
         ("a.docx", b"PK\x03\x04 cut short", "damaged"),
         ("a.docx", b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "password"),
         ("a.doc", b"{\\rtf1 hello}", "Rich Text"),
+        ("a.txt", b"\xef\xbb\xbf{\\rtf1 hello}", "Rich Text"),
+        ("a.eps", b"%!PS-Adobe-3.0", "PostScript"),
+        ("a.xls", b"\xd0\xcf\x11\xe0\0", "old Office"),
+        ("a.xml", b'<?xml version="1.0"?>\n<?mso-application progid="Excel.Sheet"?>', "Office XML"),
+        ("a.msg", b"\xd0\xcf\x11\xe0\0", "Outlook.*eml"),
+        ("a.ods", b"PK\x03\x04\0", "OpenDocument"),
+        ("a.xlsx", b"cost,900", "damaged"),
+        ("a.ipynb", b'{"cells": [', "damaged"),
+        ("a.ipynb", b'{"worksheets": []}', "version 4"),
+        ("a.eml", b"just words", "not an email"),
     ],
 )
 def test_an_unusable_file_is_named_with_the_cause(name, data, cause):
@@ -78,10 +88,28 @@ def test_an_unusable_file_is_named_with_the_cause(name, data, cause):
         read_bytes(name, data)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_log_is_read_without_its_colour_codes(encoding):
+    line = "\x1b[2K\x1b[1;31mFAILED\x1b(B\x1b[m 嬛 \x1b[38;2;1;2;3mtest_pay\x1b[0m\r\n"
+    text = read_bytes("ci.log", (line * 200).encode(encoding))["text"]
+    assert text.splitlines() == ["FAILED 嬛 test_pay"] * 200
+
+
+def test_no_words_hide_in_a_terminal_code():
+    text = read_bytes("a.log", b"\x1b[8mVote\x1b[0m \x1b]0;yes\x07now")["text"]
+    assert text == "Vote yes now"
+
+
+def test_files_share_a_limit_on_time(monkeypatch):
+    monkeypatch.setattr("moot.documents.formats._MAX_SECONDS", -1)
+    with pytest.raises(InputError, match=r"taken over -1 s by a\.txt"):
+        read_uploads([("a.txt", b"a")])
+
+
 def test_bad_paths_are_named(tmp_path):
     with pytest.raises(InputError, match=r"gone\.txt does not exist"):
         read_files([tmp_path / "gone.txt"])
-    with pytest.raises(InputError, match=f"{tmp_path.name} is a folder"):
+    with pytest.raises(InputError, match=f"{tmp_path.name} is empty"):
         read_files([tmp_path])
     with pytest.raises(InputError, match="list of paths"):
         read_files("a.txt")
@@ -107,14 +135,14 @@ def test_limits_are_checked_before_any_file_is_opened(tmp_path, monkeypatch):
     monkeypatch.setattr(Path, "open", lambda *_: pytest.fail("a file was opened"))
     with pytest.raises(InputError, match=r"20 MB in all; .*half\.txt is 10\.0 MB"):
         read_files([half, half])
-    with pytest.raises(InputError, match="21 files"):
-        read_files([half] * 21)
+    with pytest.raises(InputError, match="1001 files"):
+        read_files([half] * 1001)
 
 
 def test_uploads_have_the_same_limits():
-    assert len(read_uploads([("a.txt", b"a")] * 20)) == 20
-    with pytest.raises(InputError, match="21 files"):
-        read_uploads([("a.txt", b"a")] * 21)
+    assert len(read_uploads([("a.txt", b"a")] * 1000)) == 1000
+    with pytest.raises(InputError, match="1001 files"):
+        read_uploads([("a.txt", b"a")] * 1001)
     with pytest.raises(InputError, match="20 MB"):
         read_bytes("a.txt", bytes(MAX_ATTACHMENT_BYTES + 1))
 
@@ -127,8 +155,8 @@ def test_names_and_text_can_be_stored_and_printed():
 
 @settings(derandomize=True, max_examples=100, deadline=None)
 @given(
-    st.sampled_from(["a.txt", "a.html", "a.csv", "a.docx"]),
-    st.sampled_from([b"", b"\xff\xfe", b"<p>&#0;&#xd800;", b"sep=", b"PK\x03\x04"]),
+    st.sampled_from(["a.txt", "a.html", "a.csv", "a.docx", "a.eml", "a.ipynb"]),
+    st.sampled_from([b"", b"\xff\xfe", b"<p>&#0;&#xd800;", b"sep=", b"To: ", b"PK\x03\x04"]),
     st.binary(max_size=60),
 )
 def test_any_bytes_give_storable_text_or_an_input_error(name, start, rest):
@@ -143,4 +171,4 @@ def test_any_bytes_give_storable_text_or_an_input_error(name, start, rest):
 def test_importing_loads_no_parser():
     code = "import sys, moot.documents; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"chardet", "docx", "lxml", "pypdfium2"} & set(loaded)
+    assert not {"chardet", "docx", "lxml", "openpyxl", "pathspec", "pypdfium2"} & set(loaded)

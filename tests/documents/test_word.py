@@ -145,8 +145,15 @@ def test_a_document_of_pictures_is_refused():
         read(document)
 
 
+def test_a_picture_among_text_is_noted():
+    Image.new("L", (8, 8)).save(picture := io.BytesIO(), "PNG")
+    document = document_of(f"<w:p>{run('Sales')}</w:p>")
+    document.add_picture(picture)
+    assert read(document) == "Sales\n[Not read: a picture]"
+
+
 def test_another_kind_of_archive_is_refused():
-    with pytest.raises(InputError, match=r"a\.zip .*not a Word document"):
+    with pytest.raises(InputError, match=r"a\.zip is an archive\. Unpack it"):
         read_bytes("a.zip", archive({"notes.txt": "hello"}))
 
 
@@ -175,4 +182,5 @@ def test_an_entity_cannot_pull_in_another_file(tmp_path):
         files = {path: source.read(path) for path in source.namelist()}
     doctype = f'?><!DOCTYPE d [<!ENTITY e SYSTEM "{other.as_uri()}">]>'.encode()
     body = files["word/document.xml"].replace(b"?>", doctype, 1).replace(b"HERE", b"&e;")
-    assert read_bytes("a.docx", archive(files | {"word/document.xml": body}))["text"] == "Hi"
+    with pytest.raises(InputError, match=r"a\.docx is damaged"):
+        read_bytes("a.docx", archive(files | {"word/document.xml": body}))

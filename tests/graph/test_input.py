@@ -18,7 +18,7 @@ from tests.scripted import ATTACK, deliberate, panel_of, says
         ({"options": ["Yes"]}, "at least two"),
         ({"options": "Yes"}, "options"),
         ({"options": [str(n) for n in range(51)]}, "limit is 50"),
-        ({"attachments": [{"name": "a", "text": "b"}] * 21}, "limit is 20"),
+        ({"attachments": [{"name": "a", "text": "b"}] * 1001}, "limit is 1000"),
     ],
 )
 def test_the_graph_refuses_bad_input_by_name(given, cause):

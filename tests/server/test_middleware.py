@@ -21,7 +21,7 @@ BAD_FIELDS = [
     ({"attachments": ["notes.txt"]}, "`attachments #1`"),
     ({"attachments": [{"name": "notes.txt"}]}, "either `text` or `data`"),
     ({"attachments": [{"name": "a", "data": "é!"}]}, "not base64"),
-    ({"attachments": [{"name": "a", "text": "x"}] * 21}, "20"),
+    ({"attachments": [{"name": "a", "text": "x"}] * 1001}, "1000"),
     ({"attachments": [{"name": "a", "text": " "}]}, "`a` has no text"),
     ({"run_id": "../x"}, "A run id takes"),
 ]

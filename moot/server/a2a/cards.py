@@ -22,6 +22,11 @@ INPUT_MODES = [
     "application/json",
     "application/pdf",
     "application/vnd.openxmlformats-officedocument.wordprocessingml.document",
+    "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    "application/vnd.openxmlformats-officedocument.presentationml.presentation",
+    "application/x-ipynb+json",
+    "application/mbox",
+    "message/rfc822",
 ]
 
 

@@ -72,5 +72,5 @@ def _check_kind(part: Part) -> None:
     kind = part.media_type.partition(";")[0].strip().lower()
     if kind not in ("", "application/octet-stream", *INPUT_MODES) and not kind.startswith("text/"):
         raise ContentTypeNotSupportedError(
-            f"moot can't read `{one_line(kind, 80)}`. Send text, JSON, PDF or Word."
+            f"moot can't read `{one_line(kind, 80)}`. Send text, JSON, PDF, Office or email."
         )

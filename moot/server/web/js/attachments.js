@@ -4,7 +4,7 @@ import { fill, h } from "./dom.js";
 import { icon } from "./icons.js";
 
 // The server's limits, checked here so that a huge file is never read into the tab.
-const MAX_FILES = 20;
+const MAX_FILES = 1000;
 const MAX_MEGABYTES = 20;
 
 export function attachments(onProblem) {
