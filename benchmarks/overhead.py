@@ -33,7 +33,9 @@ class Bench:
         """A process's output and its seconds."""
         command, began = [sys.executable, *map(str, arguments)], time.monotonic()
         environment = self.provider.environment(str(self.folder / "home"))
-        done = subprocess.run(command, env=environment, capture_output=True, text=True)
+        done = subprocess.run(
+            command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True
+        )
         if done.returncode:
             raise SystemExit(f"`{' '.join(command[1:4])}` failed:\n{done.stderr[-2000:]}")
         return done.stdout, time.monotonic() - began

@@ -7,8 +7,9 @@ from argparse import Namespace
 from moot import settings
 from moot.cli.backend import Backend, backend, overrides_in
 from moot.cli.output import prepare_folder, print_pause, print_result, report
+from moot.cli.piped import PipedInput
 from moot.cli.progress import Progress
-from moot.cli.terminal import argument_text, is_interactive, note, read_line, shows_live_view
+from moot.cli.terminal import is_interactive, note, read_line, shows_live_view
 from moot.documents import read_files
 from moot.errors import InputError
 from moot.guards.request import Request
@@ -63,7 +64,8 @@ def _request(options: Namespace, /, **fields: object) -> Request:
 async def _start(
     options: Namespace, kind: str, name: str | None, choices: list[str], follow_up: str | None
 ) -> int:
-    question, attachments = argument_text(options.question), read_files(options.attach)
+    piped = PipedInput()
+    question, attachments = await piped.read(options.question, options.attach)
     request = _request(options, question=question, options=choices, attachments=attachments)
     async with backend(options, shows_live_view()) as runs:
         run_id = await runs.start_named(
@@ -74,7 +76,9 @@ async def _start(
             run_id=options.run_id,
             follow_up=follow_up,
         )
-        return report(await _see_through(runs, options, run_id), options)
+        result = await _see_through(runs, options, run_id)
+        piped.refuse_late_input()
+        return report(result, options)
 
 
 async def _see_through(runs: Backend, options: Namespace, run_id: str, seen: int = 0) -> Result:

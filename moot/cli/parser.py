@@ -43,8 +43,8 @@ _SHARED: dict[str, dict[str, Any]] = {
     "--attach": {
         "action": "append",
         "default": [],
-        "metavar": "FILE",
-        "help": "a document to read",
+        "metavar": "PATH",
+        "help": "a file, a folder or a quoted glob to read",
     },
     "--run-id": {"metavar": "ID", "help": "name the run yourself"},
     "--follow-up": {"metavar": "RUN", "help": "build on an earlier run's decision"},
@@ -83,7 +83,9 @@ def build_parser() -> ArgumentParser:
         "put a question to a panel",
         f"--panel {starting} --brief --run-id --follow-up --json",
     )
-    ask.add_argument("question", metavar="QUESTION", help="the question, or - to read stdin")
+    ask.add_argument(
+        "question", nargs="?", metavar="QUESTION", help="the question; without it, stdin"
+    )
     ask.add_argument(
         "--option", action="append", default=[], metavar="TEXT", help="one of the possible answers"
     )
@@ -98,7 +100,7 @@ def build_parser() -> ArgumentParser:
     flow = command(
         "flow", "asking:flow", "take a task through a workflow", f"{starting} --run-id --json"
     )
-    flow.add_argument("question", metavar="TASK", help="the task, or - to read stdin")
+    flow.add_argument("question", nargs="?", metavar="TASK", help="the task; without it, stdin")
     flow.add_argument(
         "--workflow", default="delivery", metavar="NAME|FILE", help="delivery, or a TOML file"
     )
