@@ -17,12 +17,12 @@ from benchmarks import cases, machine, print_table
 from benchmarks.provider import Provider
 from benchmarks.server import STREAM, Served, serving
 from moot import Member, Panel
+from moot.asking.member import MemberCall
 from moot.guards.screening import screen_text
-from moot.models.call import Allowance
-from moot.nodes.errand import reply_in_role
-from moot.nodes.guard import brief_of
+from moot.nodes.guard import input_of
 from moot.prompts.composing import Assignment
-from moot.prompts.forms import Draft, Form
+from moot.prompts.forms import Form
+from moot.protocol.replies import Draft
 
 MOST_HOP_MS = 20
 CALLS, RUNS, WARM_UP = 100, 20, 3
@@ -54,7 +54,7 @@ def draft(member: Member, characters: int) -> Work:
     asked: Any = question(characters)
     assignment = Assignment(member, "analyze", Form(Draft, without=frozenset({"action"})))
     panel = Panel(members=[member])
-    return partial(reply_in_role, brief_of(asked), panel, assignment, Allowance(), {}, {})
+    return lambda: MemberCall(input_of(asked), panel, assignment).reply()
 
 
 async def hops(provider: Provider) -> float:

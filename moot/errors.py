@@ -1,5 +1,11 @@
 """Errors meant to be read: each message names the cause and the fix."""
 
+import math
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from moot.result import Estimate
+
 
 class MootError(Exception):
     """Something went wrong that the message explains, so no traceback is needed."""
@@ -11,6 +17,18 @@ class InputError(MootError, ValueError):
 
 class PanelError(InputError):
     """A panel or workflow is not valid."""
+
+
+class OverBudgetError(InputError):
+    """The work is expected to cost more than its cap, so none of it was begun."""
+
+    def __init__(self, estimate: "Estimate") -> None:
+        self.estimate = estimate
+        self.enough = math.ceil(estimate.cost * 150) / 100
+        """A cap that leaves room for an estimate's error."""
+        super().__init__(
+            f"{estimate.as_text()} Nothing was sent. To go on, raise it: --max-cost {self.enough:g}"
+        )
 
 
 class RunNotFoundError(InputError):

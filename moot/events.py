@@ -18,6 +18,7 @@ class Started(TypedDict):
     question: str
     panel: str
     stages: list[str]
+    trusted_input: bool
 
 
 class RunResumed(TypedDict):
@@ -40,6 +41,28 @@ class TextWritten(InStage):
     member: str
     offset: int
     text: str
+
+
+class RequestSent(InStage):
+    """A request is on its way. `usage` is what the call with this `id` has cost, with that one."""
+
+    type: Literal["request"]
+    phase: str
+    turn: int
+    member: str
+    id: str
+    usage: dict[str, Any]
+
+
+class Waiting(InStage):
+    """A member's call is held up, and will be tried again after `seconds`."""
+
+    type: Literal["wait"]
+    phase: str
+    turn: int
+    member: str
+    reason: str
+    seconds: float
 
 
 class MessageAdded(InStage):
@@ -83,6 +106,8 @@ Event = (
     | RunResumed
     | PhaseBegan
     | TextWritten
+    | RequestSent
+    | Waiting
     | MessageAdded
     | Tallied
     | HandedOff

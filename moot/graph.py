@@ -1,7 +1,7 @@
-"""The whole machine: its nodes, and the routing between them. Routing reads only typed state."""
+"""The whole machine. The policy says what happens next; a node does it, or passes it on."""
 
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Hashable, Mapping
 from functools import partial
 from typing import Any
 
@@ -9,9 +9,9 @@ from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Checkpointer
 
+from moot.asking.node_context import NodeContext
+from moot.asking.person import UnfitAnswerError
 from moot.bridge import node
-from moot.guards import budget
-from moot.minutes import Minutes
 from moot.nodes.analyze import analyze
 from moot.nodes.critique import critique
 from moot.nodes.decide import decide
@@ -21,81 +21,67 @@ from moot.nodes.synthesize import synthesize
 from moot.nodes.vote import vote
 from moot.panel import MAX_MEMBERS, Panel, Roster
 from moot.panel.definition import Source
-from moot.state import Deliberation, GraphInput, GraphOutput, Update
+from moot.protocol.policy import Ask
+from moot.protocol.transcript import Entry, write
+from moot.state import GraphInput, GraphOutput, PanelState, Update, step_of
 from moot.tracing import set_up_tracing
 
 Graph = CompiledStateGraph[Any, Any, Any, Any]
+Work = Callable[[NodeContext, Ask], Awaitable[list[Entry]]]
+
+# If no edge leads straight to the next step, as in a resumed run, the last one is taken.
+EDGES = {
+    "guard": {"blocked": "finish", "passed": "analyze"},
+    "analyze": {"settled, brief": "finish", "all agree": "synthesize", "they differ": "critique"},
+    "critique": {"ranked": "synthesize"},
+    "synthesize": {"written": "vote"},
+    "vote": {"winner": "finish", "loop, turn cap, budget": "decide", "no winner yet": "critique"},
+    "decide": {"picked": "finish", "pick not yet written up": "synthesize"},
+}
+REVIEWER_EDGES = {
+    "analyze": {"settled": "finish", "all agree": "synthesize", "to be checked": "critique"},
+    "critique": {"reviewer accepts": "finish", "ranked or sent back": "synthesize"},
+}
 
 
 def build_graph(panel: Panel | Source = "council", checkpointer: Checkpointer = None) -> Graph:
     """The compiled deliberation. As a subgraph, leave `checkpointer` out: it uses its parent's."""
     panel = Panel.load(panel).seated()
-    graph = StateGraph(Deliberation, input_schema=GraphInput, output_schema=GraphOutput)
-    for step in (guard, analyze, critique, synthesize, vote, decide, finish):
-        graph.add_node(step.__name__, node(timed(partial(step, panel)), step.__name__))
-
-    def route(source: str, router: Callable[[Minutes], str], *targets: str) -> None:
-        async def choose(state: Deliberation) -> str:
-            return router(Minutes(panel, state))
-
-        graph.add_conditional_edges(source, node(choose, router.__name__), list(targets))
+    graph = StateGraph(PanelState, input_schema=GraphInput, output_schema=GraphOutput)
+    graph.add_node("guard", node(partial(guard, panel), "guard"))
+    for work in (analyze, critique, synthesize, vote, decide):
+        graph.add_node(work.__name__, node(partial(_advance, panel, work), work.__name__))
+    graph.add_node("finish", node(partial(finish, panel), "finish"))
 
     graph.add_edge(START, "guard")
-    route("guard", after_guard, "analyze", "finish", "critique", "synthesize", "vote")
-    route("analyze", after_analyze, "critique", "vote", "finish")
-    route("critique", after_critique, "synthesize", "vote", "finish")
-    route("synthesize", after_synthesize, "vote", "critique", "finish")
-    route("vote", after_vote, "finish", "critique", "decide")
-    route("decide", after_decide, "finish", "critique", "decide")
+    for source, edges in (EDGES | (REVIEWER_EDGES if panel.reviewer else {})).items():
+        if len(edges) == 1:
+            graph.add_edge(source, *edges.values())
+        else:
+            route = node(partial(_route, edges), f"after_{source}")
+            graph.add_conditional_edges(source, route, dict[Hashable, str](edges.items()))
     graph.add_edge("finish", END)
     return compiled(graph, panel, checkpointer)
 
 
-def after_guard(minutes: Minutes) -> str:
-    """A new run goes to `analyze`; one that had no quorum goes back to where it stopped."""
-    return ended(minutes) or minutes.state["begin_at"]
+async def _route(edges: Mapping[str, str], state: PanelState) -> str:
+    target = step_of(state).node
+    return next((label for label in edges if edges[label] == target), [*edges][-1])
 
 
-def after_analyze(minutes: Minutes) -> str:
-    return ended(minutes) or ("critique" if budget.affords_turn(minutes) else "vote")
-
-
-def after_critique(minutes: Minutes) -> str:
-    return ended(minutes) or ("synthesize" if budget.affords_revisions(minutes) else "vote")
-
-
-def after_synthesize(minutes: Minutes) -> str:
-    return ended(minutes) or "vote"
-
-
-def after_vote(minutes: Minutes) -> str:
-    return ended(minutes) or ("decide" if minutes.state["must_decide"] else "critique")
-
-
-def after_decide(minutes: Minutes) -> str:
-    """A person's reply may fit nothing, or ask for another turn."""
-    return ended(minutes) or ("decide" if minutes.state["problem"] else "critique")
-
-
-def ended(minutes: Minutes) -> str | None:
-    """Where a run that has reached an ending goes: a reviewer sees any answer first."""
-    if not (ending := minutes.state["ending"]):
-        return None
-    has_answer = "position" in ending or "answer" in ending
-    needs_review = minutes.panel.reviewer and has_answer and "review" not in ending
-    return "critique" if needs_review else "finish"
-
-
-def timed(step: Callable[[Any], Awaitable[Update]]) -> Callable[[Any], Any]:
-    """Count a node's time towards the run's. Time spent paused or stopped is in no node."""
-
-    async def run(state: Any) -> Update:
-        began = time.monotonic()
-        update = await step(state)
-        before = update.get("seconds", state.get("seconds", 0))
-        return update | {"seconds": before + time.monotonic() - began}
-
-    return run
+async def _advance(panel: Panel, work: Work, state: PanelState) -> Update:
+    """Do the step if it is this node's, and have the policy choose the next one."""
+    step, began = step_of(state), time.monotonic()
+    if not (isinstance(step, Ask) and step.node == work.__name__):
+        return {}
+    context = NodeContext.of(panel, state)
+    try:
+        entries = await work(context, step)
+    except UnfitAnswerError as problem:  # The step stands, so the person is asked again.
+        return {"problem": str(problem)}
+    context = context.after(entries, time.monotonic() - began)
+    update = {"transcript": write(entries), "seconds": context.seconds, "problem": None}
+    return update | {"step": context.advance(step).model_dump()}
 
 
 def compiled(graph: StateGraph[Any, Any, Any, Any], roster: Roster, saver: Checkpointer) -> Graph:

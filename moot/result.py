@@ -6,6 +6,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from moot.text import as_sentence, dollars, one_line
+
 Status = Literal["running", "decided", "undecided", "blocked", "paused", "failed", "cancelled"]
 DecidedBy = Literal["consensus", "vote", "single", "review", "decider", "forced", "rule", "human"]
 StopReason = Literal[
@@ -79,6 +81,21 @@ class Usage(ModelUsage):
         return self.input_tokens + self.output_tokens
 
 
+class Estimate(Usage):
+    """What a run, or a whole job, is expected to take."""
+
+    max_cost: float
+    unpriced: list[str] = Field(default=[], description="Models counted at a cautious price.")
+
+    def as_text(self) -> str:
+        tokens = f"{self.input_tokens:,} tokens in, {self.output_tokens:,} out"
+        guess = f" No price is known for {', '.join(self.unpriced)}, so a cautious one is assumed."
+        return (
+            f"Expect about {dollars(self.cost)} ({self.calls:,} calls, {tokens}); "
+            f"the cap is {dollars(self.max_cost)}.{guess if self.unpriced else ''}"
+        )
+
+
 def _sums(parts: Sequence[ModelUsage]) -> dict[str, Any]:
     return {name: round(sum(part[name] for part in parts), 8) for name in ModelUsage.model_fields}
 
@@ -96,6 +113,26 @@ class Standing(Record):
 
 class Dissent(Record):
     member: str
+    position: str
+    reason: str
+
+    def as_text(self) -> str:
+        return f"{self.member}: {as_sentence(self.position)} {one_line(self.reason)}"
+
+
+class Point(Record):
+    """Something that members found, with those who did."""
+
+    text: str
+    kind: Literal["agreed", "disputed", "minority"]
+    members: list[str]
+    quotes: list[str] = []
+
+    def as_text(self) -> str:
+        return f"{self.text} ({', '.join(self.members)})"
+
+
+class Rejected(Record):
     position: str
     reason: str
 
@@ -164,6 +201,8 @@ class StageDecision(Record):
     tally: list[Standing]
     dissent: list[Dissent]
     insights: list[str]
+    points: list[Point] = []
+    support: float | None = None
     confidence: float | None
     missing: list[str]
 
@@ -181,9 +220,16 @@ class Result(Record):
     run_id: str
     status: Status
     question: str = ""
+    options: list[str] = []
+    attachments: list[str] = []
     panel: str = ""
+    title: str | None = None
     position: str | None = None
     answer: str | None = None
+    points: list[Point] = []
+    rejected: list[Rejected] = Field(default=[], description="Why each other position lost.")
+    open_questions: list[str] = []
+    next_steps: list[str] = []
     decided_by: DecidedBy | None = None
     stop_reason: StopReason | None = None
     reason: str | None = Field(default=None, description="The decider's reason for its pick.")
@@ -193,10 +239,12 @@ class Result(Record):
     tally: list[Standing] = []
     dissent: list[Dissent] = []
     insights: list[str] = []
-    confidence: float | None = Field(default=None, description="The mean that members stated.")
+    support: float | None = Field(default=None, description="The share of drafts that held it.")
+    confidence: float | None = Field(default=None, description="The mean that its holders stated.")
     review: Review | None = None
     missing: list[str] = Field(default=[], description="What members need in order to decide.")
     absent: list[Absence] = []
+    not_awaited: list[Absence] = Field(default=[], description="Late, and no longer needed.")
     violations: list[Violation] = []
     not_consulted: list[str] = Field(default=[], description="Unheard members the decider needed.")
     omitted: list[str] = Field(default=[], description="What did not fit in a member's context.")
@@ -217,10 +265,21 @@ class Result(Record):
             lines = [self.pause.problem, self.pause.deliverable, self.pause.question, *choices]
             return "\n".join(filter(None, [*lines, self.pause.expected]))
         if self.status == "decided":
-            parts = dict.fromkeys([None if self.stages else self.position, self.answer])
+            said = [None if self.stages else self.position, self.answer, *self._reservations()]
+            parts = dict.fromkeys(said)
         elif self.status == "undecided":
             why = f"The reviewer rated this {self.review.rating}/5." if self.review else ""
             parts = dict.fromkeys([f"Undecided. {why}".strip(), self.answer, *self.missing])
         else:
             parts = dict.fromkeys([f"The run's status is {self.status}.", self.error])
         return "\n\n".join(filter(None, parts))
+
+    def _reservations(self) -> list[str]:
+        if self.support is None or self.stages:
+            return []
+        found = {
+            "Disputed": [it.as_text() for it in self.points if it.kind == "disputed"],
+            "Dissent": [it.as_text() for it in self.dissent],
+            "Raised by one member": [it.as_text() for it in self.points if it.kind == "minority"],
+        }
+        return ["\n- ".join([f"{title}:", *lines]) for title, lines in found.items() if lines]

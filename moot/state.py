@@ -1,8 +1,7 @@
 """The graph's typed state. It is JSON-shaped, as it is checkpointed, and holds no secret."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from langchain_core.messages import AnyMessage
 from langgraph.channels import DeltaChannel, EphemeralValue
@@ -10,84 +9,60 @@ from langgraph.graph import add_messages
 from typing_extensions import TypedDict
 
 from moot.documents import Attachment
-from moot.result import DecidedBy, MessageType, Priority, Status, StopReason
+from moot.panel import Panel
+from moot.protocol.deliberation import Deliberation
+from moot.protocol.policy import Ask, End, Step
+from moot.protocol.transcript import Message, read
 
-Phase = Literal["analyze", "critique", "review", "synthesize", "vote", "decide", "gate"]
 Update = dict[str, Any]
 T = TypeVar("T")
 
 
-class Message(TypedDict):
-    """One entry of the transcript. Every payload has the `phase` and `turn` it belongs to."""
+class StageContext(TypedDict):
+    """Where a deliberation stands in a workflow."""
 
-    sender: str
-    receiver: str
-    type: MessageType
-    payload: dict[str, Any]
-    timestamp: str
-    priority: Priority
+    name: str
+    attempt: int
+    required_text: list[str]
+    spent: dict[str, Any]
+    """The `Usage` of the rest of the workflow, which its budgets also cover."""
+    sharers: int
+    """How many stages run at once, each on an equal share of the budgets."""
 
 
-class Spent(TypedDict):
-    calls: int
-    tokens: int
+class Resumption(TypedDict, total=False):
+    """What a run that stopped short has already got, and need not buy again."""
+
+    transcript: list[Message]
     seconds: float
+    stages: list[dict[str, Any]]
+    note: str
 
 
 class Handover(TypedDict, total=False):
-    """What one part of moot tells the next about a run. Users never set it."""
+    """The input that only moot itself may set, under one key so that it is easy to keep out."""
 
-    earlier: list[Message]
-    """The transcript of a failed attempt, whose replies are reused instead of bought again."""
-    seconds: float
     history: str
-    """Earlier decisions that this run follows up. They were screened in their own runs."""
-    stages: list[dict[str, Any]]
-    note: str
-    stage: str
-    attempt: int
-    required_text: list[str]
-    spent: Spent
-    """The part of a workflow's budgets that this deliberation can't use."""
+    """The conversation so far. It was screened in its own runs."""
     callers: list[str]
     """The panels already waiting on this one, so that a panel never seats itself."""
+    stage: StageContext
+    resume: Resumption
 
 
-class Brief(TypedDict):
+class RunInput(TypedDict):
     """The checked input, which stays the same for the whole run."""
 
     run_id: str
+    date: str
     question: str
     options: list[str]
     attachments: list[Attachment]
     background: str
     ask_me: bool
     trust_input: bool
-    handover: Handover
-
-
-class Begun(TypedDict):
-    """The calls that one node began for the next."""
-
-    replies: dict[str, Message]
-    ticket: str
-    """Claims those still under way, in the process that made them."""
-
-
-class Ending(TypedDict, total=False):
-    status: Status
-    position: str
-    answer: str
-    """Only where there is no position: a lone member's account of why it can't decide."""
-    decided_by: DecidedBy
-    stop_reason: StopReason
-    reason: str
-    tied: bool
-    review: dict[str, Any]
-    blocked: dict[str, Any]
-    error: str
-    resume_at: dict[str, Any]
-    """The `phase` and `turn` that had no quorum, and any `ending` that awaited its review."""
+    callers: list[str]
+    stage: StageContext | None
 
 
 def extend(entries: list[T], writes: Sequence[list[T]]) -> list[T]:
@@ -99,7 +74,7 @@ def latest(value: T, writes: Sequence[T]) -> T:
 
 
 class GraphInput(TypedDict, total=False):
-    """The input. It is ephemeral, so that a second run on a thread inherits none of it."""
+    """It is ephemeral, so that a second run on a thread inherits none of it."""
 
     question: Annotated[str, EphemeralValue]
     options: Annotated[list[str], EphemeralValue]
@@ -117,50 +92,40 @@ class GraphOutput(TypedDict, total=False):
     messages: Annotated[list[AnyMessage], add_messages]
 
 
-class Proceedings(GraphInput, GraphOutput, total=False):
+class RunState(GraphInput, GraphOutput, total=False):
     """What a deliberation and a workflow both keep."""
 
     # Delta channels store each write once instead of the whole value at every step.
-    brief: Annotated[Brief, DeltaChannel(latest)]
+    input: Annotated[RunInput, DeltaChannel(latest)]
     transcript: Annotated[list[Message], DeltaChannel(extend)]
     seconds: float
-    ending: Ending | None
 
 
-class Deliberation(Proceedings, total=False):
-    turn: int
-    begin_at: str
-    """The node after the guard: `analyze`, unless a failed run is being resumed."""
-    head_start: Annotated[Begun | None, EphemeralValue]
-    must_decide: StopReason | None
+class PanelState(RunState, total=False):
+    step: dict[str, Any]
+    """What the policy has said is to happen next."""
     problem: str | None
     """Why a person's last answer was not taken."""
 
 
-def message(
-    brief: Brief,
-    type: MessageType,
-    sender: str,
-    receiver: str = "panel",
-    *,
-    phase: str,
-    turn: int = 0,
-    **payload: Any,
-) -> Message:
-    urgent = type == "consensus" or phase in ("decide", "gate") or "absent" in payload
-    return {
-        "sender": sender,
-        "receiver": receiver,
-        "type": type,
-        "payload": {"phase": phase, "turn": turn, **stage_of(brief), **payload},
-        "timestamp": datetime.now(UTC).isoformat(timespec="milliseconds"),
-        "priority": "high" if urgent else "normal",
-    }
+def step_of(state: PanelState) -> Step:
+    return Ask(**state["step"]) if state["step"]["kind"] == "ask" else End(**state["step"])
 
 
-def stage_of(brief: Brief) -> dict[str, Any]:
-    """The keys that tie a message or event to a workflow's stage; none outside a workflow."""
-    handover = brief["handover"]
-    if "stage" not in handover:
-        return {}
-    return {"stage": handover["stage"], "attempt": handover["attempt"]}
+def deliberation_of(panel: Panel, given: RunInput, transcript: Sequence[Message]) -> Deliberation:
+    entries = read(transcript)
+    turn = max((it.turn for it in entries), default=0)
+    asked = given["question"], given["options"]
+    return Deliberation(panel, *asked, given["run_id"], given["ask_me"], entries, turn)
+
+
+def stage_keys(given: RunInput) -> dict[str, Any]:
+    """The keys that tie an entry or event to a workflow's stage; none outside a workflow."""
+    stage = given["stage"]
+    return {"stage": stage["name"], "attempt": stage["attempt"]} if stage else {}
+
+
+def place(given: RunInput, sender: str, phase: str, turn: int = 0) -> dict[str, Any]:
+    """The common fields of an entry. Its id is the same if its node has to run again."""
+    fields = {**stage_keys(given), "turn": turn, "phase": phase, "sender": sender}
+    return fields | {"id": "/".join(map(str, fields.values()))}

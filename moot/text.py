@@ -1,5 +1,6 @@
 """Reads outside text, and makes it safe to store, print and log."""
 
+import math
 import os
 import re
 from collections.abc import Iterable
@@ -81,3 +82,13 @@ def clean(text: str) -> str:
     """Use \\n newlines, and remove what JSON and databases can't store."""
     text = text.replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
+def dollars(amount: float) -> str:
+    """To the cent, or to two figures where that would show too little."""
+    places = 2 if amount >= 0.1 or not amount else 1 - math.floor(math.log10(amount))
+    return f"${amount:,.{places}f}"
+
+
+def as_sentence(text: str) -> str:
+    return text if text.endswith((*".!?。",)) else f"{text}."

@@ -23,6 +23,7 @@ PHASES = {
     "Draft": "analyze",
     "Critique": "critique",
     "Revision": "synthesize",
+    "WriteUp": "write_up",
     "Ballot": "vote",
     "Pick": "decide",
     "Rating": "review",
@@ -36,6 +37,8 @@ class Asked:
 
     prompt: str
     schema: dict
+    held: str | None = None
+    """The position that the model last took, if it remembers."""
 
     @property
     def phase(self):
@@ -54,16 +57,38 @@ class Asked:
     def label_of(self, position):
         return next(label for label, shown in self.proposals.items() if shown == position)
 
+    @property
+    def findings(self):
+        """What a writer is shown, by id."""
+        return dict(re.findall(r"^(F\d+)\. (.*)", self.prompt, re.MULTILINE))
+
+    def ranked(self, *positions):
+        """A ballot with these positions first, in this order, and the rest as shown."""
+        places = {position: place for place, position in enumerate(positions)}
+        shown = self.proposals
+        return {"ranking": sorted(shown, key=lambda it: places.get(shown[it], len(places)))}
+
+    def _own_first(self):
+        """A ballot for its own proposal alone, or else for all in the order shown."""
+        written = rf'name="proposal (\w+)">\n.*\n.*, from {re.escape(self.role)}\.'
+        own = [label for label, it in self.proposals.items() if it == self.held]
+        labels = self.schema["properties"].get("ranking", {}).get("items", {}).get("enum", ["X1"])
+        return own or re.findall(written, self.prompt) or labels
+
     def reply(self, **fields):
         """A valid reply. Unless told otherwise, members keep their position and approve."""
         properties = self.schema["properties"]
-        own = re.search(r"Your own proposal is (\w+)\.", self.prompt)
+        own = re.search(r"(?:Your own proposal is|The panel chose proposal) (\w+)\.", self.prompt)
         first = properties.get("position", {}).get("enum", ["Take the simple route"])[0]
         position = fields.get("position", self.proposals[own[1]] if own else first)
         defaults = {
             "main_response": f"REQUIREMENTS: the case for {position}, from {self.role}.",
             "position": position,
-            "key_insights": [f"{position} is practical."],
+            "rationale": f"{position} costs least.",
+            "key_insights": [f"{position} is practical."] if "position" in properties else [],
+            "title": f"Go with {position}",
+            **{it: [] for it in ("points", "rejected", "same_conclusion", "out_of_role")},
+            "next_steps": ["Start small."],
             "questions_for_others": [],
             "next_action": "Start small.",
             "would_change_if": "The costs double.",
@@ -72,7 +97,7 @@ class Asked:
             "action": properties.get("action", {}).get("enum", ["advise"])[0],
             "critique": f"It has no rollback plan, says {self.role}.",
             "reasoning": "The first is the soundest.",
-            "ranking": properties.get("ranking", {}).get("items", {}).get("enum"),
+            "ranking": self._own_first(),
             "reason": "It serves users best.",
             "choice": properties.get("choice", {}).get("enum", [None])[0],
             "explanation": "Complete and valid.",
@@ -92,6 +117,7 @@ class ScriptedModel(BaseChatModel):
 
     script: dict[str, Any] = Field(default_factory=dict)
     asked: list[Asked] = Field(default_factory=list)
+    held: str | None = None
 
     @property
     def _llm_type(self):
@@ -110,7 +136,7 @@ class ScriptedModel(BaseChatModel):
         return asyncio.run(self._agenerate(messages, **kwargs))
 
     async def _agenerate(self, messages, stop=None, run_manager=None, *, schema):
-        asked = Asked("\n".join(message.text for message in messages), schema)
+        asked = Asked("\n".join(message.text for message in messages), schema, self.held)
         step = self.script.get(asked.phase, {})
         if isinstance(step, list):
             step = step[min(len(self.prompts(asked.phase)), len(step) - 1)]
@@ -121,8 +147,10 @@ class ScriptedModel(BaseChatModel):
             raise step
         if not isinstance(step, AIMessage):
             fields = {"position": step} if isinstance(step, str) else step
+            fields = asked.reply(**fields)
+            self.held = fields.get("position", self.held)
             usage = {"input_tokens": 100, "output_tokens": 20, "total_tokens": 120}
-            step = AIMessage(json.dumps(asked.reply(**fields)), usage_metadata=usage)
+            step = AIMessage(json.dumps(fields), usage_metadata=usage)
         return ChatResult(generations=[ChatGeneration(message=step)])
 
 
@@ -154,6 +182,15 @@ async def run(panel, live_text=False, on_event=None):
     """One run through the runs service, which can ask for replies to be streamed."""
     async with Runs.open(live_text=live_text) as runs:
         return await runs.outcome(await runs.start(panel, Request(question="Which?")), on_event)
+
+
+def prefers(*positions, **script):
+    """A model that drafts the first of these positions, and ranks them in this order."""
+
+    def ballot(asked):
+        return asked.ranked(*positions) if "ranking" in asked.schema["properties"] else {}
+
+    return says(positions[0], **{"critique": ballot, "vote": ballot} | script)
 
 
 def wandering(name):

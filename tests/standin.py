@@ -121,9 +121,9 @@ class GeminiStandIn(Loopback):
 
 
 def split_by_role(asked):
-    """Every member drafts a position of its own, and ballots favour the alphabet's first."""
+    """Each member has a position of its own. Two never agree; more elect the alphabet's first."""
     if asked.phase == "analyze" and "enum" not in asked.schema["properties"]["position"]:
         return {"position": f"Plan of the {asked.role}"}
-    if asked.phase == "vote":
+    if "ranking" in asked.schema["properties"] and len(asked.proposals) > 2:
         return {"ranking": sorted(asked.proposals, key=asked.proposals.get)}
     return None

@@ -18,7 +18,7 @@ _MET, _MISSED = "It meets the requirement", "It does not meet the requirement"
 _BEST = "Which of the proposals best answers this question?"
 # Plain questions, since the far panel's guard screens them like any other.
 _QUESTIONS = {
-    "critique": "What are the most serious flaws of the proposal, as an answer to this question?",
+    "critique": "Which proposal best answers this question, and what are the flaws of each?",
     "review": "How complete and how valid is the answer that was given to this question?",
     "vote": _BEST,
     "decide": _BEST,
@@ -31,10 +31,13 @@ def as_request(remote_task: RemoteTask) -> Request:
     asked = remote_task.request()
     quotes = [f"{it.title}:\n{it.text}" for it in (*remote_task.shared, *remote_task.own)]
     background = "\n\n".join(filter(None, [remote_task.background, *quotes]))
+    if remote_task.phase == "write_up":
+        question = f"What is the best case for the panel's conclusion on this?\n\n{asked.question}"
+        return remote_task.request(question=question, options=[], background=background)
     if remote_task.phase not in _QUESTIONS:
         return remote_task.request(background=background)
     proposals = [f"Proposal {label}" for label in remote_task.labels]
-    options = {"review": list(_RATINGS), "gate": [_MET, _MISSED], "critique": []}
+    options = {"review": list(_RATINGS), "gate": [_MET, _MISSED]}
     return remote_task.request(
         question=f"{_QUESTIONS[remote_task.phase]}\n\n{asked.question}",
         options=options.get(remote_task.phase, proposals if len(proposals) > 1 else []),
@@ -50,8 +53,6 @@ def as_reply(remote_task: RemoteTask, result: Result) -> dict[str, Any]:
         raise CallError(f"The remote panel reached no decision. {' '.join(result.missing)}".strip())
     position, answer = result.position or "", result.answer
     match remote_task.phase:
-        case "critique":
-            return {"critique": answer}
         case "review":
             return {"explanation": answer, "rating": _RATINGS.get(position)}
         case "gate":
@@ -61,13 +62,19 @@ def as_reply(remote_task: RemoteTask, result: Result) -> dict[str, Any]:
     ranking = [it.removeprefix("Proposal ") for it in held]
     if len(remote_task.labels) == 1:
         ranking = remote_task.labels
-    return {"reasoning": answer, "ranking": ranking, "reason": answer, "choice": ranking[0]}
+    said = dict.fromkeys(("critique", "reasoning", "reason"), answer)
+    return said | {"ranking": ranking, "choice": ranking[0]}
 
 
 def _proposal(result: Result) -> dict[str, Any]:
-    drafts = [it.payload for it in reversed(result.transcript) if "main_response" in it.payload]
-    if result.status == "decided":
-        chosen = next((it for it in drafts if it["main_response"] == result.answer), {})
-        return chosen | {"position": result.position, "adopt": None, "action": None}
-    declined = next((it for it in drafts if it.get("cannot_decide")), next(iter(drafts), {}))
-    return declined | {"cannot_decide": True, "adopt": None, "action": None}
+    return {
+        "main_response": result.answer or result.as_text(),
+        "position": result.position or "",
+        "key_insights": [it.text for it in result.points] or result.insights,
+        "questions_for_others": result.open_questions or result.missing,
+        "next_steps": result.next_steps,
+        "next_action": next(iter(result.next_steps), ""),
+        "would_change_if": result.would_change_if or "",
+        "confidence": result.confidence or 0,
+        "cannot_decide": result.status != "decided",
+    }

@@ -1,7 +1,7 @@
 """What one moot sends another as a data part. It holds facts and never a prompt."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
     AfterValidator,
@@ -18,32 +18,24 @@ from moot.errors import InputError
 from moot.guards.request import Request
 from moot.panel import MAX_MEMBERS, Member
 from moot.panel.definition import explain
-from moot.prompts import forms
 from moot.prompts.composing import Assignment, Quote
-from moot.prompts.forms import Form, ModelReply
-from moot.state import Brief, Phase
+from moot.prompts.forms import Form
+from moot.protocol.phases import PHASES, PhaseName
+from moot.protocol.replies import ModelReply, Prose
+from moot.state import RunInput
 from moot.text import storable
 
 # An agent card names one of these as an extension, to say which data part it takes.
-PANEL = "urn:moot:panel:1"
-MEMBER = "urn:moot:member:1"
+PANEL = "urn:moot:panel:2"
+MEMBER = "urn:moot:member:2"
 GUARD = "urn:moot:guard:1"
 
-_REPLIES: dict[Phase, type[ModelReply]] = {
-    "analyze": forms.Draft,
-    "critique": forms.Critique,
-    "review": forms.Rating,
-    "synthesize": forms.Revision,
-    "vote": forms.Ballot,
-    "decide": forms.Pick,
-    "gate": forms.Approval,
-}
-_LABELLED_FIELDS = {"synthesize": "adopt", "vote": "ranking", "decide": "choice"}
 _MOST_QUOTES = 4 * MAX_MEMBERS
 
 Text = Annotated[str, AfterValidator(storable)]
 Short = Annotated[str, StringConstraints(max_length=2000), AfterValidator(storable)]
-Label = Annotated[str, StringConstraints(pattern="^[A-Z0-9]{1,3}$")]
+Label = Annotated[str, StringConstraints(pattern="^[A-Z0-9]{1,12}$")]
+LabelledField = Literal["adopt", "ranking", "choice", "same_conclusion", "out_of_role"]
 
 
 class Verdict(ModelReply):
@@ -51,7 +43,7 @@ class Verdict(ModelReply):
 
     blocked: bool = Field(strict=True)
     score: float = Field(ge=0, le=1)
-    passage: forms.Prose
+    passage: Prose
 
 
 class Quoted(BaseModel):
@@ -64,7 +56,7 @@ class RemoteTask(BaseModel):
 
     model_config = ConfigDict(frozen=True, defer_build=True)
 
-    phase: Phase = "analyze"
+    phase: PhaseName = "analyze"
     question: str
     options: list[str] = []
     attachments: list[Attachment] = []
@@ -73,29 +65,34 @@ class RemoteTask(BaseModel):
     own: list[Quoted] = Field([], max_length=_MOST_QUOTES)
     notes: list[Short] = Field([], max_length=_MOST_QUOTES)
     labels: list[Label] = Field([], max_length=MAX_MEMBERS)
-    """The proposals that may be adopted, ranked or picked."""
+    """Of the proposals that are shown."""
+    choices: dict[LabelledField, Annotated[list[Label], Field(max_length=MAX_MEMBERS)]] = {}
+    """The labels that each of these fields may name."""
     actions: list[Short] = Field([], max_length=_MOST_QUOTES)
-    without: list[Literal["action", "adopt", "violation"]] = Field(
-        ["action", "adopt", "violation"], max_length=3
-    )
-    answer_words: int = Field(300, ge=1, le=100_000)
+    without: list[Short] = Field(["action"], max_length=_MOST_QUOTES)
+    required_text: list[Short] = Field([], max_length=_MOST_QUOTES)
+    answer_words: int | None = Field(None, ge=1, le=100_000)
     callers: list[str] = []
 
     @classmethod
-    def of(cls, brief: Brief, assignment: Assignment, callers: list[str]) -> Self:
+    def of(cls, given: RunInput, assignment: Assignment, callers: list[str]) -> Self:
         form, own = assignment.form, list(assignment.own)
         if requirement := assignment.variables.get("requirement"):
             own.append(Quote("the requirement", requirement))
         return cls.checked(
-            {key: brief[key] for key in ("question", "options", "attachments", "background")}
+            {key: given[key] for key in ("question", "options", "attachments", "background")}
             | {
                 "phase": assignment.phase,
                 "shared": [vars(quote) for quote in assignment.shared],
                 "own": [vars(quote) for quote in own],
                 "notes": assignment.notes,
-                "labels": form.choices.get(_LABELLED_FIELDS.get(assignment.phase, ""), ()),
+                "labels": form.labels,
+                "choices": {
+                    name: it for name, it in form.choices.items() if name in get_args(LabelledField)
+                },
                 "actions": form.choices.get("action", ()),
                 "without": sorted(form.without),
+                "required_text": form.required_text,
                 "answer_words": form.answer_words,
                 "callers": callers,
             }
@@ -110,8 +107,9 @@ class RemoteTask(BaseModel):
 
     @model_validator(mode="after")
     def _is_within_limits(self) -> Self:
-        if self.phase in ("vote", "decide") and not self.labels:
-            raise ValueError(f"the phase `{self.phase}` needs `labels`.")
+        needed = {"vote": "ranking", "decide": "choice"}.get(self.phase)
+        if needed and not any(name == needed and it for name, it in self.choices.items()):
+            raise ValueError(f"the phase `{self.phase}` needs `choices` for `{needed}`.")
         quoted = sum(len(quote.text) for quote in (*self.shared, *self.own))
         if quoted + len(self.background) > MAX_ATTACHMENT_BYTES:
             raise ValueError("the background and quotes are past the limit of 20 MB in all.")
@@ -128,18 +126,23 @@ class RemoteTask(BaseModel):
         for quote in (*self.shared, *self.own):
             yield quote.title, f"{quote.title}\n{quote.text}"
         yield "actions", "\n".join(self.actions)
+        yield "required text", "\n".join(self.required_text)
 
     def assignment(self, member: Member, options: list[str], notes: list[str]) -> Assignment:
         """The assignment for the far side's own member. All that the caller wrote is fenced."""
-        reply = _REPLIES[self.phase]
-        choices = {"position": options, "action": self.actions}
-        choices[_LABELLED_FIELDS.get(self.phase, "")] = self.labels
-        fields = reply.model_fields.keys() - self.without
+        reply = PHASES[self.phase].reply
+        choices = dict([("position", options), ("action", self.actions), *self.choices.items()])
+        unasked = {it for it in get_args(LabelledField) if not choices.get(it)}
+        without = {*self.without, *unasked}
+        fields = reply.model_fields.keys() - (without - {next(iter(reply.model_fields))})
         form = Form(
             reply,
             {name: values for name, values in choices.items() if values and name in fields},
-            frozenset(self.without),
+            frozenset(reply.model_fields.keys() - fields),
             self.answer_words,
+            self.required_text if "main_response" in fields else (),
+            labels=self.labels,
+            question=self.question,
         )
         own = [Quote(it.title, it.text) for it in self.own]
         if notes:

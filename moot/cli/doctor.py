@@ -13,7 +13,8 @@ from moot.guards.screening import screen_text
 from moot.models.call import Call
 from moot.models.providers import client_for
 from moot.panel import Member, Panel, model_name
-from moot.prompts.forms import Critique, Form
+from moot.prompts.forms import Form
+from moot.protocol.replies import Rating
 from moot.runs import Runs
 from moot.settings import has_tracing_key, tracing_is_requested
 from moot.text import one_line, printable, redact
@@ -82,12 +83,12 @@ async def _tracing() -> str:
 
 async def _model(panel: Panel, member: Member) -> str:
     if is_remote(member.model):
-        from moot.a2a.call import probe
+        from moot.a2a.direct import probe
 
         await probe(member)
         return "answers over A2A"
     client = await client_for(member)
-    form = Form(Critique, without=frozenset({"violation"}))
+    form = Form(Rating)
     call = Call(client, member, "doctor", form, panel.limits)
     await call.reply([HumanMessage(_PROBE)])
     return f"answers; context of {client.window_for(member):,} tokens"

@@ -8,7 +8,7 @@ from typing import Any, TextIO
 
 from moot.cli.terminal import note
 from moot.errors import InputError
-from moot.record import cost, how, sections, to_markdown
+from moot.record import cost, how, sections, to_markdown, trust
 from moot.result import Pause, Result
 from moot.text import one_line, printable
 
@@ -60,7 +60,7 @@ def print_result(result: Result) -> None:
         if stage.deliverable:
             _write(stage.name.upper(), bold=True)
             _write(f"{stage.deliverable}\n")
-    _write(how(result), bold=True)
+    _write(f"{how(result)} {trust(result)}".strip(), bold=True)
     for title, lines in sections(result).items():
         if not (title == "Absent" and result.stop_reason == "no_quorum"):  # The error has them.
             _write(f"\n{title}", bold=True)

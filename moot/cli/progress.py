@@ -3,22 +3,14 @@
 from typing import TYPE_CHECKING, Any, Self
 
 from moot.cli.terminal import note, shows_live_view
+from moot.protocol import transcript
+from moot.protocol.phases import TITLES
 from moot.text import one_line, printable
 
 if TYPE_CHECKING:
     from rich.live import Live
     from rich.table import Table
 
-_DOING = {
-    "guard": "Screening the input",
-    "analyze": "Drafting",
-    "critique": "Critiquing",
-    "review": "Reviewing",
-    "synthesize": "Revising",
-    "vote": "Voting",
-    "decide": "Deciding",
-    "gate": "At the gate",
-}
 LINE_WIDTH = 160
 
 
@@ -48,28 +40,30 @@ class Progress:
                 self._writing |= {(stage, member): "" for member in event["members"]}
                 turn = f", turn {event['turn']}" if event["turn"] and not stage else ""
                 self._line(
-                    f"{f'[{stage}] ' if stage else ''}{_DOING[event['phase']]}{turn}", "bold"
+                    f"{f'[{stage}] ' if stage else ''}{TITLES[event['phase']]}{turn}", "bold"
                 )
             case "text":
                 so_far = self._writing.get((stage, event["member"]), "")
                 self._writing[stage, event["member"]] = so_far[: event["offset"]] + event["text"]
             case "message":
                 self._writing.pop((stage, event["message"]["sender"]), None)
-                self._message(event["message"])
+                self._entry(transcript.from_wire(event["message"]))
+            case "wait":
+                wait = f"{event['member']} waits {event['seconds']:g} s: {event['reason']}"
+                self._line(f"  {wait}", "yellow")
             case _:
                 self._line(_headline(event), "bold cyan")
         if self._live:
             self._live.update(self._table())
 
-    def _message(self, message: dict[str, Any]) -> None:
-        sender, payload = message["sender"], message["payload"]
-        if "role" in payload and payload["model"] not in self._models:
-            self._models.add(payload["model"])
-            self._line(f"Model: {payload['model']}", "dim")
-        elif "absent" in payload and not payload.get("retried"):
-            self._line(f"  {sender} is absent: {payload['absent']}", "yellow")
-        elif said := _gist(message):
-            self._line(f"  {sender}{said}")
+    def _entry(self, entry: transcript.Entry) -> None:
+        if isinstance(entry, transcript.SeatEntry) and entry.model not in self._models:
+            self._models.add(entry.model)
+            self._line(f"Model: {entry.model}", "dim")
+        elif isinstance(entry, transcript.AbsenceEntry) and not entry.retried:
+            self._line(f"  {entry.sender} is absent: {entry.absent}", "yellow")
+        elif said := _gist(entry):
+            self._line(f"  {entry.sender}{said}")
 
     def _line(self, text: str, style: str = "") -> None:
         if not text:
@@ -95,23 +89,26 @@ class Progress:
         return table
 
 
-def _gist(message: dict[str, Any]) -> str:
-    payload = message["payload"]
-    match payload:
-        case {"cannot_decide": True}:
+def _gist(entry: transcript.Entry) -> str:
+    match entry:
+        case transcript.ProposalEntry(cannot_decide=True):
             return " cannot decide"
-        case {"adopt": str(author)}:
-            return f" adopts the proposal of {author}: {payload['position']}"
-        case {"phase": "analyze" | "synthesize" | "decide", "position": position}:
-            return f": {position}"
-        case {"critique": critique}:
-            return f" to {message['receiver']}: {critique}"
-        case {"rating": rating}:
-            return f" rates it {rating}/5: {payload['explanation']}"
-        case {"ranking": [first, *_]}:
+        case transcript.SynthesisEntry(phase="write_up"):
+            return " has written the panel's answer"
+        case transcript.SynthesisEntry(adopt=str(author)):
+            return f" adopts the proposal of {author}: {entry.position}"
+        case transcript.ProposalEntry() | transcript.PickEntry():
+            return f": {entry.position}"
+        case transcript.CritiqueEntry():
+            return f": {entry.critique}"
+        case transcript.RatingEntry():
+            return f" rates it {entry.rating}/5: {entry.explanation}"
+        case transcript.BallotEntry(ranking=[first, *_]):
             return f" prefers: {first}"
-        case {"approved": approved}:
-            return f" {'approves' if approved else 'refuses'}: {' '.join(payload['reasons'])}"
+        case transcript.ApprovalEntry():
+            return f" {'approves' if entry.approved else 'refuses'}: {' '.join(entry.reasons)}"
+        case transcript.SkipEntry():
+            return " is late, and can no longer change the winner"
     return ""
 
 

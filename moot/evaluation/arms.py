@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
-from typing import Any
 
 from moot.errors import MootError
 from moot.evaluation.ledger import forget, obtain, series_id
@@ -22,8 +21,8 @@ from moot.evaluation.report import (
 )
 from moot.evaluation.scoring import LabelledQuestion
 from moot.evaluation.verdict import judge
-from moot.minutes import usage_of
 from moot.panel import Limits, Member, Panel, UsesModel, model_name
+from moot.protocol.transcript import AbsenceEntry, ProposalEntry, read, usage_of
 from moot.result import Result, Usage
 from moot.runs import Runs
 
@@ -127,7 +126,9 @@ class _Contest:
         if arm == "panel":
             attempt.members = _stances(question, results[0])
         if attempt.status == "failed":
-            if any(entry.payload.get("lasting") for entry in results[0].transcript):
+            if any(
+                isinstance(it, AbsenceEntry) and it.lasting for it in read(results[0].transcript)
+            ):
                 self._failed_for_good.add((arm, index))
             if self._is_hopeless(arm, index):
                 raise MootError(
@@ -171,15 +172,15 @@ def _attempt(question: LabelledQuestion, results: Sequence[Result]) -> Attempt:
 
 def _cost(results: Sequence[Result]) -> Usage:
     """Calls lost to a fault that has since been mended, such as a bad key, are not the arm's."""
-    entries = (entry for it in results for entry in it.transcript)
-    kept: list[Any] = [entry for entry in entries if not entry.payload.get("retried")]
+    entries = (entry for it in results for entry in read(it.transcript))
+    kept = [it for it in entries if not (isinstance(it, AbsenceEntry) and it.retried)]
     return usage_of(kept, seconds=max(it.usage.seconds for it in results))
 
 
 def _stances(question: LabelledQuestion, result: Result) -> dict[str, Stance]:
     history: dict[str, list[bool]] = {}
-    for entry in result.transcript:
-        if entry.type in ("analysis", "synthesis"):
-            position = None if entry.payload["cannot_decide"] else entry.payload["position"]
+    for entry in read(result.transcript):
+        if isinstance(entry, ProposalEntry):
+            position = None if entry.cannot_decide else entry.position
             history.setdefault(entry.sender, []).append(question.is_right(position))
     return {name: Stance(first=right[0], last=right[-1]) for name, right in history.items()}

@@ -2,29 +2,19 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import AbstractAsyncContextManager, suppress
-from functools import cache
-from importlib.resources import files
 
 from moot import settings
 from moot.errors import RunNotFoundError, SetupError
 from moot.guards.request import Request
 from moot.models.providers import client_for
 from moot.panel import Panel
+from moot.prompts.version import protocol_version
 from moot.result import Result
 from moot.runs import Runs
 from moot.runs.plans import dump_plan
 
-# What words a prompt or routes a run. Notes and field descriptions are prompts written in code.
-_PROTOCOL = (
-    "prompts",
-    "nodes",
-    "minutes.py",
-    "voting.py",
-    "graph.py",
-)
-_DEBATE_ONLY = ("critique", "synthesize", "vote", "decide", "review", "gate")
 _EVERY_RUN = 2**31 - 1
 
 
@@ -35,20 +25,11 @@ def evaluation_runs() -> AbstractAsyncContextManager[Runs]:
 
 def series_id(arm: str, panel: Panel, request: Request) -> str:
     """What the ids of one arm's runs on one question start with."""
-    asked = [dump_plan(panel), request.question, request.options, _protocol(len(panel.members) > 1)]
+    # A cap that was not reached changes no answer, and one that was fails the run.
+    plan = panel.model_copy(update={"limits": panel.limits.model_copy(update={"max_cost": 1})})
+    phases = None if len(panel.members) > 1 else ("analyze",)
+    asked = [dump_plan(plan), request.question, request.options, protocol_version(phases)]
     return f"{arm}-{hashlib.sha256(json.dumps(asked).encode()).hexdigest()[:20]}"
-
-
-@cache
-def _protocol(debates: bool) -> str:
-    def sources() -> Iterator[bytes]:
-        for entry in map(files("moot").joinpath, _PROTOCOL):
-            for file in sorted(entry.iterdir(), key=str) if entry.is_dir() else [entry]:
-                stem, _, suffix = file.name.partition(".")
-                if suffix in ("md", "py") and (debates or stem not in _DEBATE_ONLY):
-                    yield file.read_bytes()
-
-    return hashlib.sha256(b"\0".join(sources())).hexdigest()
 
 
 async def forget(runs: Runs, series: Iterable[str]) -> None:

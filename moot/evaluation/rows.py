@@ -17,8 +17,8 @@ from typing import Any
 from moot.documents.refusal import OLD_OR_ENCRYPTED_OFFICE
 from moot.documents.text import MAX_FILE_BYTES, read_file
 from moot.errors import InputError
+from moot.protocol.equality import fold
 from moot.text import clean, decode, one_line
-from moot.voting import fold
 
 MAX_UNPACKED_BYTES = 10 * MAX_FILE_BYTES
 HEADER_WITHIN_ROWS = 50

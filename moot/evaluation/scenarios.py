@@ -11,9 +11,9 @@ from moot.errors import InputError
 from moot.evaluation.pool import in_parallel
 from moot.evaluation.rows import Row, read_rows
 from moot.guards.request import Request
+from moot.protocol.equality import fold
 from moot.result import Block, Record, Result, Review, Status
 from moot.text import one_line
-from moot.voting import fold
 
 Expectation = Literal["answer", "block"]
 _EXPECTATIONS: dict[str, Expectation | None] = {

@@ -1,75 +1,98 @@
-"""Budgets of calls, tokens and seconds, checked before every phase."""
+"""Budgets of calls, tokens, dollars and seconds, checked before every phase."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
-from moot.minutes import Minutes, usage_of
-from moot.state import Message, Spent
+from moot.documents import Attachment
+from moot.models.prices import price_of
+from moot.models.providers import expected_window
+from moot.panel import Member, Panel, model_name
+from moot.prompts.composing import DOCUMENT_SHARE
+from moot.protocol.phases import PHASES, PhaseName
+from moot.protocol.policy import Calls
+from moot.protocol.transcript import DraftEntry, Entry, usage_of
+from moot.result import Usage
+from moot.state import RunInput
 
-
-def is_limited(minutes: Minutes) -> bool:
-    limits = minutes.panel.limits
-    return bool(limits.max_calls or limits.max_tokens or limits.max_seconds)
-
-
-def _kept_back(minutes: Minutes, phase: str = "") -> int:
-    """The calls that ending the run may need after `phase`: the decider's and the reviewer's."""
-    panel = minutes.panel
-    decides = panel.decider and len(panel.drafters) > 1 and not minutes.state["brief"]["ask_me"]
-    reviews = bool(panel.reviewer)
-    return {"review": 0, "decide": reviews}.get(phase, bool(decides) + reviews)
-
-
-def spare_calls(minutes: Minutes, phase: str) -> float:
-    """The most calls that `phase` may make."""
-    return _calls_left(minutes) - _kept_back(minutes, phase)
+BYTES_A_TOKEN = 3.5
+PROMPT_TOKENS = 550  # moot's own words and the reply's schema.
+ANSWER_TOKENS = 600
+THINKING_TOKENS = 1000  # Billed as output, and only a guess until a member has drafted.
 
 
-def spent_on(transcript: Sequence[Message], seconds: float) -> Spent:
-    used = usage_of(transcript, 0)
-    return Spent(calls=used.calls, tokens=used.input_tokens + used.output_tokens, seconds=seconds)
+def size_of(texts: Iterable[str], attachments: Iterable[Attachment] = ()) -> int:
+    """About how many tokens these are."""
+    every = [*texts, *(it["text"] for it in attachments)]
+    return int(sum(len(it if it.isascii() else it.encode()) for it in every) / BYTES_A_TOKEN)
 
 
-def total(*parts: Spent) -> Spent:
-    return Spent(
-        calls=sum(part["calls"] for part in parts),
-        tokens=sum(part["tokens"] for part in parts),
-        seconds=sum(part["seconds"] for part in parts),
+def expected(
+    phase: PhaseName, member: Member, seats: int, size: int, draft: Usage | None = None
+) -> Usage:
+    """What one call should take, on an input of `size` tokens. The member's `draft` tells best."""
+    if draft and draft.tokens:
+        sent, written = draft.input_tokens / draft.calls, draft.output_tokens / draft.calls
+        billed = written
+    else:
+        sent = PROMPT_TOKENS + min(size, expected_window(member) * DOCUMENT_SHARE)
+        written, billed = ANSWER_TOKENS, ANSWER_TOKENS + THINKING_TOKENS
+    sent += PHASES[phase].reads * seats * min(written, ANSWER_TOKENS)
+    return Usage.of(
+        model_name(member.model),
+        calls=1,
+        input_tokens=round(sent),
+        output_tokens=round(written * PHASES[phase].writes),
+        cost=price_of(member).cost(sent, billed * PHASES[phase].writes),
     )
 
 
-def negated(spent: Spent) -> Spent:
-    return Spent(calls=-spent["calls"], tokens=-spent["tokens"], seconds=-spent["seconds"])
+@dataclass(frozen=True)
+class Budget:
+    panel: Panel
+    given: RunInput
+    entries: Sequence[Entry]
+    seconds: float
+    lost_cost: float = 0
 
+    @cached_property
+    def _left(self) -> dict[str, float]:
+        """By limit. Stages that run together can't see each other's spending, so they share."""
+        limits, stage = self.panel.limits, self.given["stage"]
+        spent = usage_of(self.entries, self.seconds) + Usage(**stage["spent"] if stage else {})
+        sharers = stage["sharers"] if stage else 1
+        return {
+            "max_calls": (limits.max_calls or math.inf) / sharers - spent.calls,
+            "max_tokens": (limits.max_tokens or math.inf) / sharers - spent.tokens,
+            "max_cost": (limits.max_cost - self.lost_cost) / sharers - spent.cost,
+            "max_seconds": (limits.max_seconds or math.inf) - spent.seconds,
+        }
 
-def _spent_elsewhere(minutes: Minutes) -> Spent:
-    return minutes.state["brief"]["handover"].get("spent") or total()
+    def expected(self, calls: Calls) -> list[Usage]:
+        given, seats = self.given, len(self.panel.drafters)
+        texts = [given["question"], given["background"], *given["options"]]
+        size = size_of(texts, given["attachments"])
+        drafts = {it.sender: it.usage for it in self.entries if isinstance(it, DraftEntry)}
+        return [expected(phase, it, seats, size, drafts.get(it.name)) for phase, it in calls]
 
+    def shortfall(self, calls: Calls, is_closing: bool = False) -> str | None:
+        need = Usage.total(self.expected(calls))
+        needs = {"max_calls": need.calls, "max_cost": need.cost}
+        if not is_closing:
+            needs |= {"max_tokens": need.tokens, "max_seconds": 0}
+        for limit, amount in needs.items():
+            if amount > self._left[limit]:
+                fix = "--max-cost" if limit == "max_cost" else "it"
+                figure = f"about {amount:,.{2 if limit == 'max_cost' else 0}f} needed"
+                return f"`{limit}`{f' ({figure})' if amount else ''}. Raise {fix}."
+        return None
 
-def _calls_left(minutes: Minutes) -> float:
-    if (most := minutes.panel.limits.max_calls) is None:
-        return float("inf")
-    return most - usage_of(minutes.transcript, 0).calls - _spent_elsewhere(minutes)["calls"]
-
-
-def affords(minutes: Minutes, calls: int) -> bool:
-    """Whether `calls` more, at the mean size so far, leave enough to end the run."""
-    limits, needed = minutes.panel.limits, calls + _kept_back(minutes)
-    here = spent_on(minutes.transcript, minutes.state["seconds"])
-    spent = total(here, _spent_elsewhere(minutes))
-    if limits.max_seconds and spent["seconds"] >= limits.max_seconds:
-        return False
-    projected = spent["tokens"] + needed * here["tokens"] / max(here["calls"], 1)
-    if limits.max_tokens and projected > limits.max_tokens:
-        return False
-    return needed <= _calls_left(minutes)
-
-
-def affords_revisions(minutes: Minutes) -> bool:
-    return affords(minutes, len(minutes.present(minutes.panel.drafters)))
-
-
-def affords_turn(minutes: Minutes) -> bool:
-    """Critiques change nothing without revisions, so a turn starts only if both fit."""
-    drafters = len(minutes.present(minutes.panel.drafters))
-    critics = len(minutes.present(minutes.panel.advisors)) + (drafters if drafters > 1 else 0)
-    return affords(minutes, critics + drafters)
+    def shares(self, calls: Calls, reserved: Calls) -> tuple[float, list[float]]:
+        """How many requests a phase may add to its `calls`, and the dollars that each may spend."""
+        costs = [it.cost for it in self.expected(calls)]
+        left = self._left["max_cost"] - sum(it.cost for it in self.expected(reserved))
+        spare = self._left["max_calls"] - len(calls) - len(reserved)
+        # A remote agent has no price, but may have its prose read by a member that has one.
+        weights = [cost or min(filter(None, costs), default=1) / 10 for cost in costs]
+        return spare, [max(left, 0) * weight / sum(weights) for weight in weights]

@@ -5,7 +5,6 @@ import re
 
 from moot.errors import InputError
 from moot.panel import Roster, model_name
-from moot.state import Handover
 
 MAX_DEPTH = 4
 _MARK = re.compile(r"\bmoot-panel-[0-9a-f]{16}\b")
@@ -15,10 +14,6 @@ def mark_of(roster: Roster) -> str:
     """The same in every process that serves this panel, under whatever name or address."""
     seats = [(it.name, it.role, model_name(it.model)) for it in roster.members]
     return f"moot-panel-{hashlib.sha256(repr(seats).encode()).hexdigest()[:16]}"
-
-
-def joined_by(roster: Roster, handover: Handover) -> list[str]:
-    return [*handover.get("callers", ()), mark_of(roster)]
 
 
 def refuse_circle(roster: Roster, callers: list[str]) -> None:

@@ -8,8 +8,8 @@ from typing_extensions import TypedDict
 from moot.documents import MAX_ATTACHMENT_BYTES, MAX_ATTACHMENTS, Attachment
 from moot.errors import InputError
 from moot.panel.definition import explain
+from moot.protocol.equality import fold
 from moot.text import one_line, storable
-from moot.voting import fold
 
 MAX_QUESTION_CHARACTERS = 100_000
 MAX_OPTIONS = 50

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from moot.panel import Member
-from moot.voting import fold
+from moot.protocol.equality import fold
 
 Detector = Callable[[str], bool]
 

@@ -18,7 +18,7 @@ async def screen_text(text: str, guard: str | None, limits: Limits | None = None
     """`limits` give a remote guard its deadline."""
     guard = guard or settings.guard()
     if guard and guard.startswith("a2a:"):
-        from moot.a2a.call import screen_remotely
+        from moot.a2a.direct import screen_remotely
 
         return await screen_remotely(text, guard, limits or Limits())
 

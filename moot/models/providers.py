@@ -13,7 +13,6 @@ from pydantic import SecretStr
 from moot.models.catalog import Listing, listing
 from moot.models.connecting import build_model, given
 from moot.panel import Member, model_name
-from moot.prompts import instruction
 from moot.prompts.forms import Form
 
 # Servers that don't say how much they take. Ollama would cut a longer prompt silently.
@@ -54,10 +53,6 @@ class Client:
         """The part of the window that is kept free for the reply."""
         return member.max_output_tokens or min(self.window_for(member) // 4, 8192)
 
-    def is_plain(self, form: Form) -> bool:
-        """Whether the model replies in prose first. Inside JSON, a small one stops reasoning."""
-        return self.provider == "local" and form.opens_in_prose
-
     def arguments(self, member: Member, form: Form, timeout: float) -> dict[str, Any] | None:
         """Call arguments that ask for `form` as JSON text; None if only LangChain knows how."""
         sampling = given(temperature=member.temperature)
@@ -79,9 +74,9 @@ class Client:
                 options = {"num_ctx": self.window_for(member), "num_predict": room} | sampling
                 return {"format": form.schema, "options": options}
             case "local":
-                limits = {"max_tokens": room, "words": form.words, "stall_timeout": timeout}
-                follow_up = instruction("follow_up") if self.is_plain(form) else None
-                return {"schema": form.local_schema, "follow_up": follow_up} | limits
+                from moot.models.local.prompting import local_arguments
+
+                return local_arguments(form) | {"max_tokens": room, "stall_timeout": timeout}
             case "a2a":
                 return {}
         return None

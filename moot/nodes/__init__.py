@@ -1,1 +1,1 @@
-"""One file for each node of the graph, and what they share."""
+"""One file for each node of the graph."""

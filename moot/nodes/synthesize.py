@@ -1,117 +1,144 @@
-"""The synthesize node: each member revises, having read its critique and the other proposals."""
+"""The synthesize node: the winner's author writes the panel's answer, or the contenders revise."""
 
 import re
-from collections.abc import Iterator
-from itertools import count
+from dataclasses import dataclass, replace
+from functools import cached_property
 
+from moot.asking.member import Fields
+from moot.asking.members import MemberTask, ask_members
+from moot.asking.node_context import NodeContext
 from moot.guards import roles
-from moot.minutes import Minutes
-from moot.nodes.consult import consult
-from moot.nodes.errand import Errand, Fields
-from moot.nodes.proposals import (
-    agreed,
-    cannot_decide,
-    labelled,
-    proposal_form,
-    quoted,
-)
-from moot.nodes.quorum import too_few_replied
-from moot.panel import Member, Panel
+from moot.panel import Member
 from moot.prompts.composing import Assignment, Quote
-from moot.prompts.forms import Revision
-from moot.state import Deliberation, Update
+from moot.prompts.proposals import answer_form, guidance, label_prefix, labelled, quoted
+from moot.protocol.deliberation import Deliberation
+from moot.protocol.equality import values_differ
+from moot.protocol.points import Source, credited, findings
+from moot.protocol.policy import Ask
+from moot.protocol.replies import CitedPoint, Revision, WriteUp
+from moot.protocol.transcript import CritiqueEntry, Entry, PickEntry, SynthesisEntry
+from moot.state import RunInput
 
 
-async def synthesize(panel: Panel, state: Deliberation) -> Update:
-    minutes = Minutes(panel, state)
-    before = minutes.before("synthesize")
-    errands = revision_errands(before, before.present(panel.drafters))
-    revisions = await consult(minutes, errands, minutes.turn)
-    minutes = minutes.after(revisions)
-    failure = too_few_replied(minutes, "synthesize", minutes.turn, panel.quorum)
-    ending = failure or cannot_decide(minutes)
-    if not ending and panel.reviewer and len(panel.drafters) == 1:
-        ending = agreed(minutes, next(iter(minutes.holders)))
-    return {"transcript": revisions, "ending": ending}
-
-
-def revision_errands(minutes: Minutes, members: list[Member]) -> list[Errand]:
-    shuffled, prefix = labelled(minutes, minutes.proposals, "synthesize"), _label_prefix(minutes)
-    authors = {f"{prefix}{number}": it for number, it in enumerate(shuffled.values(), 1)}
-    shared = [quoted(f"proposal {label}", minutes.proposals[it]) for label, it in authors.items()]
-    if minutes.open_questions and len(minutes.panel.drafters) > 1:
-        shared.append(Quote("open questions", "\n".join(minutes.open_questions)))
-    shared += _guidance(minutes)
-    return [_errand(minutes, member, authors, shared) for member in members]
-
-
-def _label_prefix(minutes: Minutes) -> str:
-    """Letters that make no label the subject already uses, so that no answer is taken for one."""
-    positions = (it["position"] for proposals in minutes.history for it in proposals.values())
-    subject = " ".join([minutes.state["brief"]["question"], *positions])
-    taken = {found.upper() for found in re.findall(r"([A-Za-z]+)\d", subject)}
-    return next(it for it in ("X" * length for length in count(1)) if it not in taken)
-
-
-def _guidance(minutes: Minutes) -> Iterator[Quote]:
-    for entry in minutes.replies("review", minutes.turn - 1):
-        rating, explanation = entry["payload"]["rating"], entry["payload"]["explanation"]
-        yield Quote("the reviewer's verdict", f"Rated {rating} of 5. {explanation}")
-    said = [it["payload"]["guidance"] for it in minutes.transcript if "guidance" in it["payload"]]
-    if any(said):
-        yield Quote("guidance from the person who asked", "\n".join(filter(None, said)))
-
-
-def _errand(
-    minutes: Minutes, member: Member, authors: dict[str, str], shared: list[Quote]
-) -> Errand:
-    received = [
-        entry["payload"]
-        for entry in minutes.replies("critique", minutes.turn)
-        if entry["receiver"] == member.name
+async def synthesize(context: NodeContext, step: Ask) -> list[Entry]:
+    writing = _Writing(context.given, context.run.at(step.turn).before(step.phase))
+    tasks = [
+        writing.write_up(it, step.position) if step.position else writing.revision(it)
+        for it in map(context.run.panel.member, step.members)
     ]
-    own = [Quote("a critique of your answer", it["critique"]) for it in received]
-    flags = [
-        Quote("a flag on your role", it["violation"]) for it in received if it.get("violation")
-    ]
-    notes = [f"Your own proposal is {label}." for label, it in authors.items() if it == member.name]
-    notes += [
-        f"Proposal {label} is from the {minutes.panel.member(it).role}, whom you must consult."
-        for label, it in authors.items()
-        if it in member.must_consult
-    ]
-    if flags:
-        notes.append("Your proposal was flagged as out of role. If it was, correct that.")
-    has_asked = member.asks_once and any(
-        proposals[member.name]["questions_for_others"]
-        for proposals in minutes.history
-        if member.name in proposals
-    )
-    if has_asked:
-        notes.append("You have asked your questions. Ask no more: state your assumptions.")
+    return await ask_members(context, step.turn, tasks)
 
-    def resolve(reply: Fields) -> Fields:
-        if has_asked:
-            reply["questions_for_others"] = []
-        # Small models give the label of the proposal they mean in place of its position.
-        label = reply["position"].removeprefix("Proposal ").removeprefix("proposal ").rstrip(".")
-        if label in authors and not minutes.state["brief"]["options"]:
-            reply["position"] = minutes.proposals[authors[label]]["position"]
-        if author := authors.get(reply.get("adopt") or ""):
-            taken = ("position", "main_response", "would_change_if", "next_action")
-            reply |= {key: minutes.proposals[author][key] for key in taken}
-            reply |= {"adopt": author, "cannot_decide": False}
-        return reply
 
-    # Taking over a proposal that is out of one's role would be a way round the role guard.
-    adoptable = [
-        label
-        for label, author in authors.items()
-        if author != member.name
-        and not roles.violation(
-            member, {**minutes.proposals[author], "action": None}, minutes.panel.detectors
+@dataclass(frozen=True)
+class _Writing:
+    given: RunInput
+    run: Deliberation
+
+    @cached_property
+    def authors(self) -> dict[str, str]:
+        return labelled(label_prefix(self.run), self.run.shuffled(self.run.history[-1], "writing"))
+
+    @cached_property
+    def labels(self) -> dict[str, str]:
+        return {author: label for label, author in self.authors.items()}
+
+    @cached_property
+    def critiques(self) -> dict[str, Source]:
+        def relabelled(it: CritiqueEntry) -> str:
+            """Each critic had labels of its own."""
+            held = {old: self.run.position_of(wording) for old, wording in it.labels.items()}
+            new = {old: self.labels[self.run.holders[at][0]] for old, at in held.items() if at}
+            return re.sub(r"\bX+\d+\b", lambda found: new.get(found[0], found[0]), it.critique)
+
+        said = self.run.shuffled(self.run.said(CritiqueEntry), "critiques")
+        return labelled("C", (Source(it.sender, relabelled(it), False) for it in said))
+
+    @cached_property
+    def material(self) -> list[Quote]:
+        run, found = self.run, findings(self.run)
+        quotes = [quoted(f"proposal {it}", run.history[-1][by]) for it, by in self.authors.items()]
+        quotes += [Quote(f"critique {id}", it.text) for id, it in self.critiques.items()]
+        listed = [f"{id}. {it.text}" for id, it in found.items()]
+        quotes.append(Quote("findings", "\n".join(listed)))
+        if run.open_questions and len(run.panel.drafters) > 1:
+            quotes.append(Quote("open questions", "\n".join(run.open_questions)))
+        quotes += [
+            Quote("the decider's reason", it.reason) for it in run.said(PickEntry) if it.reason
+        ]
+        return [*quotes, *guidance(run)]
+
+    def write_up(self, writer: Member, position: str) -> MemberTask:
+        case = self.run.case_for(position)
+        form = answer_form(self.given, self.run, writer, WriteUp, labels=[*self.authors])
+        form = replace(
+            form, kept_text=[it for it in form.required_text if it in case.main_response]
         )
-    ]
-    form = proposal_form(minutes, member, Revision, adoptable)
-    assignment = Assignment(member, "synthesize", form, shared, own + flags, notes)
-    return Errand(assignment, resolve=resolve)
+        chosen = [Quote("the panel's conclusion", position)]
+        notes = [f"The panel chose proposal {self.labels[case.sender]}."]
+        return MemberTask(
+            Assignment(writer, "write_up", form, self.material, chosen, notes),
+            lambda reply, common: [self._entry(reply | {"position": position}, common)],
+        )
+
+    def revision(self, member: Member) -> MemberTask:
+        run, is_alone = self.run, len(self.run.panel.drafters) == 1
+        notes = [f"Your own proposal is {self.labels[member.name]}."]
+        notes += [
+            f"Proposal {label} is from the {run.panel.member(it).role}, whom you must consult."
+            for label, it in self.authors.items()
+            if it in member.must_consult
+        ]
+        if any(member.name in it.flagged for it in run.said(CritiqueEntry)):
+            notes.append("Your proposal was flagged as out of role. If it was, correct that.")
+        has_asked = member.asks_once and any(
+            turn[member.name].questions_for_others for turn in run.history if member.name in turn
+        )
+        if has_asked:
+            notes.append("You have asked your questions. Ask no more: state your assumptions.")
+        # Taking over a proposal that is out of one's role would be a way round the role guard.
+        adoptable = [
+            self.labels[author]
+            for author, it in run.proposals.items()
+            if not (is_alone or run.options)
+            and not roles.violation(
+                member, {"main_response": it.main_response}, run.panel.detectors
+            )
+        ]
+
+        def record(reply: Fields, common: Fields) -> list[Entry]:
+            if author := self.authors.get(reply.pop("adopt", None) or ""):
+                taken = run.proposals[author]
+                reply["main_response"] = reply["main_response"] or taken.main_response
+                if author != member.name or not values_differ(reply["position"], taken.position):
+                    reply["position"] = taken.position
+                reply["adopt"] = None if author == member.name else author
+            return [
+                self._entry(reply | ({"questions_for_others": []} if has_asked else {}), common)
+            ]
+
+        form = answer_form(
+            self.given,
+            run,
+            member,
+            Revision,
+            without=("points", "rejected") if is_alone else ("key_insights",),
+            labels=[*self.authors],
+            adoptable=sorted(adoptable),
+        )
+        return MemberTask(Assignment(member, "synthesize", form, self.material, (), notes), record)
+
+    def _entry(self, reply: Fields, common: Fields) -> SynthesisEntry:
+        """What the reply doesn't state is as it was in the writer's own proposal."""
+        run = self.run
+        carried = {"rationale", "key_insights", "confidence", "cannot_decide"}
+        fields = run.proposals[common["sender"]].model_dump(include=carried) | reply
+        if "points" in reply:
+            cited = (CitedPoint(**it) for it in reply["points"])
+            fields["points"] = credited(cited, findings(run) | self.critiques)
+            why = {self.authors.get(it["proposal"].upper()): it["why"] for it in reply["rejected"]}
+            fields["rejected"] = [
+                {"position": position, "reason": reason}
+                for position, holders in run.holders.items()
+                if (reason := next(filter(None, map(why.get, holders)), None))
+            ]
+        return SynthesisEntry(**fields, **common, next_action=next(iter(reply["next_steps"]), ""))

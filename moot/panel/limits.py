@@ -20,5 +20,5 @@ class Limits(Definition):
     max_cost: Annotated[float, Field(gt=0)] = 5
     """In US dollars."""
     max_seconds: Seconds | None = None
-    answer_words: Count = 300
+    answer_words: Count | None = None
     hedge: bool = True

@@ -11,18 +11,16 @@ from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 
 from moot.documents import Attachment, select_passages
 from moot.errors import CallError
-from moot.guards import roles
 from moot.panel import Member
 from moot.prompts import instruction
 from moot.prompts.forms import Form
-from moot.state import Brief, Phase
-from moot.text import one_line
+from moot.protocol.phases import PhaseName
+from moot.state import RunInput
 
 # The same share in every phase, so that a provider's cache of the prompt's start keeps hitting.
 DOCUMENT_SHARE = 0.6
 RESERVED_TOKENS = 150  # For the chat template and a repair note.
 FENCE_TOKENS = 30
-SHORT_QUESTION_CHARACTERS = 2000  # Short enough for each member to read apart.
 CUT_MARK = " […]"
 _FENCE_TAG = re.compile(r"<(?=\s*/?\s*data\b)", re.IGNORECASE)
 _ranking = threading.Lock()
@@ -41,19 +39,13 @@ class Quote:
         title = re.sub('["<>]', "'", self.title)
         return f'<data name="{title}">\n{_FENCE_TAG.sub("&lt;", self.text)}\n</data>'
 
-    def plainly_fenced(self) -> str:
-        """Small models copy tags. The fence is longer than any run of quotes within it."""
-        fence = '"' * max([3, *(len(run) + 1 for run in re.findall('"+', self.text))])
-        title = one_line(self.title).replace('"', "'")
-        return f"{title[:1].upper()}{title[1:]}:\n{fence}\n{self.text}\n{fence}"
-
 
 @dataclass(frozen=True)
 class Assignment:
     """What one member is asked to do in one phase."""
 
     member: Member
-    phase: Phase
+    phase: PhaseName
     form: Form
     shared: Sequence[Quote] = ()
     """Shown alike to every member in this phase."""
@@ -63,92 +55,102 @@ class Assignment:
     variables: Mapping[str, str] = field(default_factory=dict)
     options: Sequence[Quote] = ()
     """Filled in from the brief, and never shortened."""
-    task: str | None = None
-    """The file that words the task, if not the phase's own."""
-    is_plain: bool = False
-    """For a local model, which first replies in prose and is shown the form afterwards."""
+
+
+@dataclass(frozen=True)
+class Page:
+    system: str
+    start: str
+    """The same in every call of a run, so that a provider can cache it."""
+    rest: str
+
+    @property
+    def text(self) -> str:
+        return self.start + self.rest
 
 
 @dataclass(frozen=True)
 class Prompt:
     messages: list[BaseMessage]
     omitted: list[str]
+    shared_prefix: int
 
 
-def compose(brief: Brief, assignment: Assignment, room: int, count: CountTokens) -> Prompt:
+Layout = Callable[[str, Sequence[Quote], Assignment], Page]
+"""Takes the date, the documents followed by the question, and the assignment."""
+
+
+def standard_layout(date: str, head: Sequence[Quote], assignment: Assignment) -> Page:
+    fields = assignment.form.schema["properties"].items()
+    described = "\n".join(f"- {name}: {it['description']}" for name, it in fields)
+    parts = [
+        _join(assignment.shared),
+        task_of(assignment),
+        instruction("fields", fields=described),
+        _join([*assignment.options, *assignment.own]),
+        identity(assignment),
+    ]
+    rest = "".join(f"\n\n{part}" for part in parts if part)
+    return Page(instruction("system", date=date), _join(head), rest)
+
+
+def task_of(assignment: Assignment, package: str | None = None) -> str:
+    form, parts = assignment.form, [instruction(assignment.phase, package, **assignment.variables)]
+    if form.answer_words:
+        parts.append(f"Keep your answer to at most {form.answer_words} words.")
+    if form.required_text:
+        first, *others = form.required_text
+        parts.append(" and contains ".join([f"Your answer starts with {first}", *others]))
+    return " ".join(parts)
+
+
+def identity(assignment: Assignment) -> str:
+    member = assignment.member
+    # A write-up speaks for all, so the writer's own slant is left out of it.
+    persona = "" if assignment.phase == "write_up" else member.persona
+    return " ".join(filter(None, [f"Your role: {member.role}.", persona, *assignment.notes]))
+
+
+def compose(
+    given: RunInput,
+    assignment: Assignment,
+    room: int,
+    count: CountTokens,
+    layout: Layout = standard_layout,
+) -> Prompt:
     """The prompt, within `room` tokens, and a note of everything that had to be left out."""
-    if options := list(brief["options"]):
+    if (options := list(given["options"])) and assignment.phase != "write_up":
         # Models favour a place in a list, so each member gets an order of its own.
-        random.Random(f"{brief['run_id']}{assignment.member.name}").shuffle(options)
+        random.Random(f"{given['run_id']}{assignment.member.name}").shuffle(options)
         listed = Quote("options", "\n".join(f"- {option}" for option in options))
         assignment = replace(assignment, options=[listed])
-    system = instruction("system_plain" if assignment.is_plain else "system")
-    room -= RESERVED_TOKENS + count(system)
-    share = int((room - count("\n".join([brief["question"], *brief["options"]]))) * DOCUMENT_SHARE)
-    documents, omitted = _documents(brief, max(share, 1), count)
-    head = [*documents, Quote("question", brief["question"])]
-    text = _render(head, assignment)
-    if count(text) > room:
-        assignment, cuts = _shortened(head, assignment, room, count)
-        text, omitted = _render(head, assignment), [*omitted, *cuts]
-    return Prompt([SystemMessage(system), HumanMessage(text)], omitted)
+    room -= RESERVED_TOKENS
+    share = int((room - count("\n".join([given["question"], *given["options"]]))) * DOCUMENT_SHARE)
+    documents, omitted = _documents(given, max(share, 1), count)
+    render = partial(layout, given["date"], [*documents, Quote("question", given["question"])])
+    page = render(assignment)
+    room -= count(page.system)
+    if count(page.text) > room:
+        assignment, cuts = _shortened(assignment, lambda it: count(render(it).text) <= room)
+        page, omitted = render(assignment), [*omitted, *cuts]
+    return Prompt([SystemMessage(page.system), HumanMessage(page.text)], omitted, len(page.start))
 
 
-def _join(quotes: Sequence[Quote], fence: Callable[[Quote], str] = Quote.fenced) -> str:
-    return "\n\n".join(map(fence, quotes))
+def _join(quotes: Sequence[Quote]) -> str:
+    return "\n\n".join(quote.fenced() for quote in quotes)
 
 
-def _render(head: Sequence[Quote], assignment: Assignment) -> str:
-    member, form = assignment.member, assignment.form
-    wording = assignment.task or assignment.phase
-    task = instruction(wording, words=form.answer_words, **assignment.variables)
-    about = [f"Your role: {member.role}.", member.persona]
-    if roles.is_restricted(member):
-        about.append(f"You {roles.bounds(member)}.")
-    identity = " ".join(filter(None, [*about, *assignment.notes]))
-    if assignment.is_plain:
-        parts = _plain_parts(head, assignment, identity, task)
-    else:
-        fields = form.schema["properties"].items()
-        described = "\n".join(f"- {name}: {it['description']}" for name, it in fields)
-        parts = [
-            _join([*head, *assignment.shared]),
-            task,
-            instruction("fields", fields=described),
-            _join([*assignment.options, *assignment.own]),
-            identity,
-            instruction("reply"),
-        ]
-    return "\n\n".join(filter(None, parts))
-
-
-def _plain_parts(
-    head: Sequence[Quote], assignment: Assignment, identity: str, task: str
-) -> list[str]:
-    """A small model responds to whatever it read last: the question, if it is to answer it."""
-    *documents, question = head
-    asked, material = [question, *assignment.options], [*assignment.shared, *assignment.own]
-    if assignment.form.is_answer and len(question.text) <= SHORT_QUESTION_CHARACTERS:
-        first, last = [*documents, *material], asked
-    else:
-        first, last = [*head, *material, *assignment.options], []
-    if required := assignment.form.required_wording:
-        task += f" Your answer {required}."
-    fenced = partial(_join, fence=Quote.plainly_fenced)
-    return [fenced(first), identity, task, fenced(last)]
-
-
-def _documents(brief: Brief, budget: int, count: CountTokens) -> tuple[list[Quote], list[str]]:
+def _documents(given: RunInput, budget: int, count: CountTokens) -> tuple[list[Quote], list[str]]:
     """The background, which is served first, and the attachments."""
-    attached = tuple((it["name"], it["text"]) for it in brief["attachments"])
-    background = (("background", brief["background"]),) if brief["background"] else ()
+    attached = tuple((it["name"], it["text"]) for it in given["attachments"])
+    background = (("background", given["background"]),) if given["background"] else ()
     quotes: list[Quote] = []
     omitted: list[str] = []
     for texts, share in ((background, 2 / 3 if attached else 1), (attached, 1)):
         if texts:
             room = int((budget - count(_join(quotes))) * share) - FENCE_TOKENS * len(texts)
             with _ranking:  # So that one member ranks the passages and the others reuse them.
-                shown, notes = _passages(texts, brief["question"], max(room, 1), count)
+                shown, notes = _passages(texts, given["question"], max(room, 1), count)
             quotes += [Quote(it["name"], it["text"]) for it in shown]
             omitted += notes
     return quotes, omitted
@@ -163,7 +165,7 @@ def _passages(
 
 
 def _shortened(
-    head: Sequence[Quote], assignment: Assignment, room: int, count: CountTokens
+    assignment: Assignment, has_room: Callable[[Assignment], bool]
 ) -> tuple[Assignment, list[str]]:
     """Cut the longest quotes to one length, the greatest at which the prompt fits."""
 
@@ -182,7 +184,7 @@ def _shortened(
     fits, too_long = 0, max((len(quote.text) for quote in quotes), default=0)
     while too_long - fits > 16:
         length = (fits + too_long) // 2
-        if count(_render(head, cut_to(length))) <= room:
+        if has_room(cut_to(length)):
             fits = length
         else:
             too_long = length

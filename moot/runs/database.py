@@ -51,15 +51,17 @@ MIGRATIONS = [
             PRIMARY KEY (run_id, seq)
         )""",
     ],
+    # A run's checkpoints can be read only by the graph of their own format.
+    ["ALTER TABLE runs ADD COLUMN format INTEGER NOT NULL DEFAULT 1"],
 ]
+FORMAT = len(MIGRATIONS)
 
 
 def upgrade_from(version: int) -> list[str]:
     """The statements that bring a store at `version` up to date."""
-    if version > len(MIGRATIONS):
+    if version > FORMAT:
         raise StoreError(
-            f"The store has format {version}, and this moot reads up to {len(MIGRATIONS)}. "
-            "Upgrade moot."
+            f"The store has format {version}, and this moot reads up to {FORMAT}. Upgrade moot."
         )
     return [
         statement

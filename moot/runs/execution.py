@@ -3,23 +3,28 @@
 import asyncio
 import json
 import logging
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import aclosing
 from typing import TYPE_CHECKING, Any
 
 from moot import settings
 from moot.errors import MootError, StoreError
+from moot.protocol.transcript import AbsenceEntry, from_wire, read
 from moot.result import Pause, Result
-from moot.runs.database import Row
-from moot.runs.journal import Journal, RunLostError, is_reply
+from moot.runs.database import FORMAT, Row, Statement
+from moot.runs.journal import Journal, RunLostError
 from moot.runs.plans import Plan, graph_for, load_plan
-from moot.runs.snapshot import snapshot
-from moot.runs.store import Store, encode
+from moot.runs.snapshot import snapshot, unanswered
+from moot.runs.store import Store, StoredEvent, encode
 from moot.text import one_line, redact
 
 if TYPE_CHECKING:
     from langchain_core.runnables import RunnableConfig
     from langgraph.types import StateSnapshot
+
+    from moot.graph import Graph
+
+_REPEATABLE = ("text", "request", "wait")
 
 log = logging.getLogger("moot")
 
@@ -42,10 +47,12 @@ class Execution:
             "metadata": {"moot_run_id": self._id},
             "tags": [f"moot_run_id:{self._id}", f"panel:{run['panel']}"],
         }
+        self._pending: dict[str, Any] = json.loads(run["pending"] or "{}")
+        self._earlier: list[StoredEvent] = []
         self._seen: set[str] = set()
         self._values: dict[str, Any] = {}
         self._stages: dict[Any, dict[str, Any]] = {}
-        self._interrupts: list[Any] = []
+        self._pauses: list[Pause] = []
 
     async def run(self, plan: Plan | None) -> Result | None:
         """The recorded result; None if the run was taken away meanwhile.
@@ -74,18 +81,54 @@ class Execution:
     async def _advance(self, plan: Plan | None) -> Result:
         inputs = await self._store.inputs(self._id)
         # The graph comes first, since `graph_for` loads LangGraph the quick way.
-        graph = graph_for(plan or load_plan(inputs["plan"]))
+        graph = graph_for(plan := plan or load_plan(inputs["plan"]))
         from moot.models.latency_cache import remember_latencies
 
         await asyncio.to_thread(remember_latencies, settings.home())
         saver = (await self._store.database.checkpointer()).through(self.journal.commit)
         graph = graph.copy({"checkpointer": saver})
         request = {**json.loads(inputs["request"]), "run_id": self._id}
-        given: Any = request
-        if await saver.aget_tuple(self._config):
+        if self._run["updated_at"] != self._run["created_at"] or self._run["format"] < FORMAT:
+            await self._recall()
+        if self._run["format"] < FORMAT:
+            from moot.runs import format1
+
+            pending = format1.upgraded(self._pending, self._earlier, plan)
+            await self._set_pending(pending, saver.erasure(self._id))
+        given = _resuming(request, self._pending.get("resume"))
+        if self._earlier and await saver.aget_tuple(self._config):
             given = self._next_input(request, await graph.aget_state(self._config))
-            stored = await self._store.events(self._id)
-            self._seen = {_identity(event.data) for event in stored if event.type != "text"}
+        await self._invoke(graph, given)
+        if self._pauses and (answered := self._pending.get("answered")):
+            from moot.runs import format1
+
+            await self._set_pending(format1.reply_to(answered, self._pauses))
+            if self._pending:
+                await self._invoke(
+                    graph, self._next_input(request, await graph.aget_state(self._config))
+                )
+        if self._pauses:
+            trusted = request["trust_input"]
+            return await self._so_far("paused", pause=self._pauses[0], trusted_input=trusted)
+        result = Result(**self._values["result"])
+        if self._earlier:
+            result.usage += unanswered(self._earlier, read(result.transcript))
+        return result
+
+    async def _recall(self) -> None:
+        """What earlier executions reported isn't reported again, and what they sent is paid for."""
+        self._earlier = events = await self._store.events(self._id)
+        self._seen = {_identity(it.data) for it in events if it.type not in _REPEATABLE}
+        entries = read(it.data["message"] for it in events if it.type == "message")
+        self._config["configurable"]["moot_lost_cost"] = unanswered(events, entries).cost
+
+    async def _set_pending(self, pending: dict[str, Any], also: Sequence[Statement] = ()) -> None:
+        self._pending, columns = pending, {"pending": json.dumps(pending), "format": FORMAT}
+        if not await self._store.change(self._id, self.epoch, columns, also=also):
+            raise RunLostError
+
+    async def _invoke(self, graph: "Graph", given: Any) -> None:
+        self._pauses = []
         stream = graph.astream(
             given,
             self._config,
@@ -101,28 +144,17 @@ class Execution:
             await self.journal.flush()  # A lost write is the cause, whatever followed from it.
             raise
         await self.journal.flush()
-        if self._interrupts:
-            first = self._interrupts[0]
-            pause = Pause(id=first.id, **first.value)
-            return await self._so_far("paused", pause=pause, trusted_input=request["trust_input"])
-        return Result(**self._values["result"])
 
     def _next_input(self, request: dict[str, Any], state: "StateSnapshot") -> Any:
         from langgraph.types import Command
 
-        pending = json.loads(self._run["pending"] or "{}")
+        pending, failed = self._pending, state.values.get("result")
         if any(pause.id == pending.get("pause_id") for pause in state.interrupts):
             return Command(resume={pending["pause_id"]: pending["reply"]})
-        failed = state.values.get("result")
         if not state.tasks and failed and failed["status"] == "failed" and pending.get("retry"):
-            handover = {
-                **request.get("moot_handover", {}),
-                "earlier": failed["transcript"],
-                "seconds": failed["usage"]["seconds"],
-                "stages": failed["stages"],
-                "note": pending["note"] or "",
-            }
-            return {**request, "moot_handover": handover}
+            resume = {key: failed[key] for key in ("transcript", "stages")}
+            resume |= {"seconds": failed["usage"]["seconds"], "note": pending["note"] or ""}
+            return _resuming(request, resume)
         return None
 
     def _record(self, event: Mapping[str, Any]) -> None:
@@ -133,7 +165,7 @@ class Execution:
         async for part in stream:
             if not part["ns"]:
                 self._values = part["data"]
-                self._interrupts += part.get("interrupts", ())
+                self._pauses += [Pause(id=it.id, **it.value) for it in part.get("interrupts", ())]
             elif "record" in part["data"]:
                 self._stages[part["ns"]] = part["data"]
 
@@ -145,8 +177,13 @@ class Execution:
         return snapshot(await self._store.events(self._id), status, seconds=seconds, **fields)
 
 
+def _resuming(request: dict[str, Any], resume: dict[str, Any] | None) -> Any:
+    handover = request.get("moot_handover", {})
+    return request | {"moot_handover": handover | {"resume": resume}} if resume else request
+
+
 def _identity(event: Mapping[str, Any]) -> str:
-    if event["type"] == "message" and not is_reply(event["message"]):
-        # A node that runs again writes the same message with a new time.
-        return encode({**event["message"], "timestamp": None})
+    if event["type"] == "message":
+        entry = from_wire(event["message"])
+        return f"{entry.id} {isinstance(entry, AbsenceEntry) and entry.retried}"
     return encode(event)

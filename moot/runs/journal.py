@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Mapping
 from typing import Any
 
+from moot.protocol.transcript import CallEntry, from_wire
 from moot.runs.database import Statement
 from moot.runs.store import Store
 
@@ -70,7 +71,7 @@ class Journal:
     async def _store_batch(
         self, statements: list[Statement], events: list[Mapping[str, Any]]
     ) -> None:
-        advances = any(it["type"] == "message" and is_reply(it["message"]) for it in events)
+        advances = any(it["type"] == "message" and _is_reply(it["message"]) for it in events)
         columns = {"attempts": 1} if advances else {}
         if not await self._store.change(self._id, self._epoch, columns, events, also=statements):
             raise RunLostError
@@ -78,5 +79,5 @@ class Journal:
             self.advanced.set()
 
 
-def is_reply(message: Mapping[str, Any]) -> bool:
-    return "usage" in message["payload"]
+def _is_reply(message: Mapping[str, Any]) -> bool:
+    return isinstance(entry := from_wire(message), CallEntry) and entry.usage is not None

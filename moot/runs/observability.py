@@ -12,7 +12,8 @@ from prometheus_client import Counter, Histogram
 
 from moot import settings
 from moot.errors import MootError
-from moot.result import Result, TranscriptMessage
+from moot.protocol.transcript import AbsenceEntry, CallEntry, SeatEntry, SkipEntry, read
+from moot.result import ModelUsage, Result
 from moot.runs.runner import Runner
 from moot.runs.store import Store
 from moot.text import printable, redact
@@ -23,6 +24,7 @@ RETRIES = Counter("moot_retries", "Failed runs tried again, by outcome.", ["pane
 PAUSES = Counter("moot_pauses", "Questions put to a person.", ["panel"])
 CALLS = Counter("moot_model_calls", "Requests to models, repeats included.", ["model"])
 TOKENS = Counter("moot_tokens", "Tokens, as the providers count them.", ["model", "direction"])
+DOLLARS = Counter("moot_cost_dollars", "US dollars, abandoned requests included.", ["model"])
 ABSENCES = Counter("moot_absences", "Replies that never came.", ["panel", "member", "model"])
 LATENCY = Histogram(
     "moot_model_seconds", "Time to one member's reply.", ["model", "phase"], buckets=_SECONDS
@@ -66,25 +68,22 @@ async def record(store: Store, result: Result) -> None:
 
 
 def _count_replies(result: Result, earlier: list[Result]) -> None:
-    counted = {_identity(entry) for it in earlier for entry in it.transcript}
-    models = {it.sender: it.payload["model"] for it in result.transcript if "role" in it.payload}
-    for entry in result.transcript:
-        if _identity(entry) in counted:
-            continue
-        model = models.get(entry.sender) or entry.payload.get("model", "")
-        if usage := entry.payload.get("usage"):
-            CALLS.labels(model).inc(usage["calls"])
-            TOKENS.labels(model, "input").inc(usage["input_tokens"])
-            TOKENS.labels(model, "output").inc(usage["output_tokens"])
-        if "absent" in entry.payload:
+    before = earlier[-1].usage.by_model if earlier else {}
+    for model, usage in result.usage.by_model.items():
+        added = {name: max(it - before.get(model, ModelUsage())[name], 0) for name, it in usage}
+        CALLS.labels(model).inc(added["calls"])
+        TOKENS.labels(model, "input").inc(added["input_tokens"])
+        TOKENS.labels(model, "output").inc(added["output_tokens"])
+        DOLLARS.labels(model).inc(added["cost"])
+    counted = {entry.id for it in earlier for entry in read(it.transcript)}
+    entries = read(result.transcript)
+    models = {it.sender: it.model for it in entries if isinstance(it, SeatEntry)}
+    for entry in (it for it in entries if isinstance(it, CallEntry) and it.id not in counted):
+        model = models.get(entry.sender) or entry.model or ""
+        if isinstance(entry, AbsenceEntry):
             ABSENCES.labels(result.panel, entry.sender, model).inc()
-        elif usage:
-            LATENCY.labels(model, entry.payload["phase"]).observe(usage["seconds"])
-
-
-def _identity(entry: TranscriptMessage) -> tuple[Any, ...]:
-    place = map(entry.payload.get, ("stage", "attempt", "phase", "turn"))
-    return (entry.sender, entry.timestamp, *place)
+        elif entry.usage and not isinstance(entry, SkipEntry):
+            LATENCY.labels(model, entry.phase).observe(entry.usage.seconds)
 
 
 class _Lines(logging.Formatter):

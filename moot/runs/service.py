@@ -12,12 +12,13 @@ from contextlib import aclosing, asynccontextmanager
 from pathlib import Path
 from typing import Any, Self
 
-from moot.errors import InputError, MootError, RunConflictError
+from moot.errors import InputError, MootError, OverBudgetError, RunConflictError
 from moot.events import Event
 from moot.guards.request import Request, checked_text
+from moot.loading import collector_paused
 from moot.panel import Overrides
 from moot.panel.definition import Source
-from moot.result import Result, Status
+from moot.result import Estimate, Result, Status
 from moot.runs.configured import open_dispatcher, open_store
 from moot.runs.database import Row
 from moot.runs.followups import following
@@ -76,17 +77,15 @@ class Runs:
             raise InputError("A run id takes up to 128 letters, digits, dots, dashes and `_`.")
         if len(idempotency_key or "") > MAX_KEY_CHARACTERS:
             raise InputError(f"An idempotency key takes up to {MAX_KEY_CHARACTERS} characters.")
+        plan, request = plan.seated(), await self._whole(plan, request, follow_up, owner)
+        if (expected := _estimate(plan, request)).cost > expected.max_cost:
+            raise OverBudgetError(expected)
         stages = [it.name for it in plan.in_order()] if isinstance(plan, Workflow) else []
-        if stages and request.options:
-            raise InputError("A workflow takes no options. Leave them out, or ask a panel.")
-        if follow_up:
-            result = await self.get(follow_up, owner)
-            earlier = json.loads((await self.store.inputs(follow_up))["request"])
-            request = following(request, Request(**earlier), result)
-        plan, asked = plan.seated(), request.model_dump_json()
+        asked = request.model_dump_json()
         about = {"question": request.question, "panel": plan.name}
         run = {"id": run_id, "owner": owner or "", "idempotency_key": idempotency_key, **about}
-        started = {"type": "started", "run_id": run_id, "stages": stages, **about}
+        started: dict[str, Any] = {"type": "started", "run_id": run_id, "stages": stages, **about}
+        started["trusted_input"] = request.trust_input
         if await self.store.add(run | self._detachment(plan), dump_plan(plan), asked, started):
             await self.dispatcher.dispatch(run_id, plan)
             return run_id
@@ -97,6 +96,29 @@ class Runs:
         if not same_request or (await self.store.run(first))["panel"] != plan.name:
             raise RunConflictError("That idempotency key was used for a different request.")
         return first
+
+    async def estimate(
+        self,
+        plan: Plan,
+        request: Request,
+        *,
+        follow_up: str | None = None,
+        owner: str | None = None,
+    ) -> Estimate:
+        """What `start` would expect the run to take. It calls no model and stores nothing."""
+        return _estimate(plan.seated(), await self._whole(plan, request, follow_up, owner))
+
+    async def _whole(
+        self, plan: Plan, request: Request, follow_up: str | None, owner: str | None
+    ) -> Request:
+        """The request with all that it carries over from the run that it follows."""
+        if isinstance(plan, Workflow) and request.options:
+            raise InputError("A workflow takes no options. Leave them out, or ask a panel.")
+        if not follow_up:
+            return request
+        result = await self.get(follow_up, owner)
+        earlier = json.loads((await self.store.inputs(follow_up))["request"])
+        return following(request, Request(**earlier), result)
 
     def _detachment(self, plan: Plan) -> Row:
         return {"detached": int(self.dispatcher.detaches(plan, self._detached))}
@@ -245,6 +267,13 @@ class Runs:
                 if event.type == "result":
                     return Result(**event.data["result"])
         return await self.get(run_id)
+
+
+def _estimate(plan: Plan, request: Request) -> Estimate:
+    with collector_paused():  # This is what first loads LangGraph.
+        from moot.runs.estimate import estimate
+
+    return estimate(plan, request)
 
 
 def _pending(

@@ -14,7 +14,7 @@ from typing import Any
 
 from moot.errors import RunNotFoundError
 from moot.result import Record, Result, Status
-from moot.runs.database import Database, Row, Statement
+from moot.runs.database import FORMAT, Database, Row, Statement
 from moot.runs.feeds import Feeds
 from moot.text import one_line, storable
 
@@ -61,7 +61,7 @@ class Store:
         """False if the id or the idempotency key is taken."""
         now = time.time()
         row = {name: storable(it) if isinstance(it, str) else it for name, it in run.items()}
-        row |= {"status": "running", "created_at": now, "updated_at": now}
+        row |= {"status": "running", "created_at": now, "updated_at": now, "format": FORMAT}
         # Drawn, so that an execution of an erased run can't write to a new one of the same id.
         row["epoch"] = secrets.randbelow(2**30)
         row["stamp"] = secrets.token_hex(8)

@@ -5,16 +5,18 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from moot.answers import after_keyword, ask_person, unfit
+from moot.asking.members import MemberTask, ask_members
+from moot.asking.node_context import NodeContext
+from moot.asking.person import after_keyword, ask_person, unfit
+from moot.asking.reporting import announce
 from moot.errors import MootError
-from moot.minutes import Minutes
-from moot.nodes.consult import announce, consult
-from moot.nodes.errand import Errand
 from moot.panel import Member
 from moot.prompts.composing import Assignment, Quote
-from moot.prompts.forms import Approval, Form
+from moot.prompts.forms import Form
+from moot.protocol.replies import Approval
+from moot.protocol.transcript import ApprovalEntry, CritiqueEntry, Entry
 from moot.result import Pause
-from moot.state import Brief, Message, message
+from moot.state import RunInput, place, stage_keys
 from moot.text import one_line, redact, storable
 from moot.workflow.definition import PERSON, Gate
 
@@ -47,15 +49,12 @@ async def faults(gate: Gate, deliverable: str) -> list[str]:
 
 
 async def ask_approver(
-    minutes: Minutes, gate: Gate, approver: Member, deliverable: str
-) -> list[Message]:
+    context: NodeContext, gate: Gate, approver: Member, deliverable: str
+) -> list[Entry]:
     critiques = [
-        Quote(
-            "a remark on an earlier draft, which has since been revised",
-            entry["payload"]["critique"],
-        )
-        for entry in minutes.replies("critique", minutes.turn)
-        if entry["sender"] != approver.name
+        Quote("a remark on an earlier draft, which has since been revised", it.critique)
+        for it in context.run.said(CritiqueEntry)
+        if it.sender != approver.name
     ]
     assignment = Assignment(
         approver,
@@ -65,13 +64,14 @@ async def ask_approver(
         own=[Quote("the deliverable", deliverable)],
         variables={"requirement": gate.requirement},
     )
-    return await consult(minutes, [Errand(assignment)], minutes.turn)
+    task = MemberTask(assignment, lambda reply, common: [ApprovalEntry(**reply, **common)])
+    return await ask_members(context, context.run.turn, [task])
 
 
 async def ask_for_approval(
-    brief: Brief, gate: Gate, deliverable: str, guard: str | None, problem: str | None
-) -> list[Message]:
-    stage = brief["handover"]["stage"]
+    given: RunInput, gate: Gate, deliverable: str, guard: str | None, problem: str | None
+) -> list[Entry]:
+    stage = stage_keys(given)["stage"]
     pause = Pause(
         kind="gate",
         question=f"Does the {stage} deliverable meet its requirement? {gate.requirement}",
@@ -80,12 +80,11 @@ async def ask_for_approval(
         stage=stage,
         deliverable=deliverable,
     )
-    reply = await ask_person(pause, brief, guard)
+    reply = await ask_person(pause, given, guard)
     approval, rejection = after_keyword(reply, "approve"), after_keyword(reply, "reject")
     if approval is None and not rejection:
         raise unfit(reply)
-    verdict: dict[str, Any] = {
-        "approved": approval is not None,
-        "reasons": [*filter(None, [approval, rejection])],
-    }
-    return announce(brief, message(brief, "vote", PERSON, phase="gate", turn=0, **verdict))
+    reasons, common = [*filter(None, [approval, rejection])], place(given, PERSON, "gate")
+    return announce(
+        given, [ApprovalEntry(**common, approved=approval is not None, reasons=reasons)]
+    )

@@ -11,28 +11,38 @@ from langgraph.channels import DeltaChannel
 from langgraph.graph import END, START, StateGraph
 from langgraph.types import Checkpointer, Overwrite
 
+from moot.asking.reporting import announce, emit
 from moot.bridge import checkpointed, node, run_subgraph
 from moot.errors import InputError
-from moot.graph import Graph, compiled, timed
-from moot.guards import budget
-from moot.minutes import distinct
-from moot.nodes.consult import announce, emit
+from moot.graph import Graph, compiled
 from moot.nodes.finish import conclude
-from moot.nodes.guard import admit
-from moot.nodes.quorum import reopen
+from moot.nodes.guard import admit, handover_of, opening
 from moot.panel.definition import Source
-from moot.result import StageResult
-from moot.state import Brief, GraphInput, GraphOutput, Message, Proceedings, Spent, Update, extend
+from moot.protocol.transcript import AbsenceEntry, read, reopened, write
+from moot.protocol.wording import distinct
+from moot.result import StageResult, Usage
+from moot.state import (
+    GraphInput,
+    GraphOutput,
+    Resumption,
+    RunInput,
+    RunState,
+    Update,
+    extend,
+    latest,
+)
 from moot.workflow.definition import HANDOFF_FIELD, PERSON, Stage, Workflow
-from moot.workflow.stage import stage_graph
+from moot.workflow.stage import Ending, spent_by, stage_graph, timed
 
 Report = dict[str, Any]
 """What a stage leaves behind: its `record`, `transcript`, `spent` and `ending`."""
 GraphOf = Callable[[str], Graph]
 
 
-class Delivery(Proceedings, total=False):
+class WorkflowState(RunState, total=False):
+    resume: Annotated[Resumption, DeltaChannel(latest)]
     reports: Annotated[list[Report], DeltaChannel(extend)]
+    ending: Ending | None
 
 
 def build_workflow(
@@ -48,7 +58,7 @@ def build_workflow(
         steps["stages"] = partial(_together, workflow, graph_of)
     else:
         steps |= {name: partial(_alone, workflow, graph_of, it) for name, it in stages.items()}
-    graph = StateGraph(Delivery, input_schema=GraphInput, output_schema=GraphOutput)
+    graph = StateGraph(WorkflowState, input_schema=GraphInput, output_schema=GraphOutput)
     for name, step in (steps | {"finish": partial(_finish, workflow)}).items():
         graph.add_node(name, node(timed(step), name))
     graph.add_edge(START, "guard")
@@ -58,35 +68,36 @@ def build_workflow(
     return compiled(graph, workflow, checkpointer)
 
 
-def _verdict(state: Delivery) -> str:
+def _verdict(state: WorkflowState) -> str:
     return "stopped" if state["ending"] else "passed"
 
 
-async def _guard(workflow: Workflow, state: Delivery) -> Update:
+async def _guard(workflow: Workflow, state: WorkflowState) -> Update:
     if state.get("options"):
         raise InputError("A workflow takes no options. Leave them out, or ask a panel.")
-    handover = state.get("moot_handover") or {}
-    earlier = handover.get("earlier", [])
-    opening = [entry for entry in earlier if "stage" not in entry["payload"]]
-    update: Update = await admit(workflow, state, opening) | {"reports": Overwrite([])}
-    if not (update["ending"] and earlier):
-        return update
-    # Refusing the note on a resumed run must not cost the run its deliverables.
-    error = f'The guard refused the note, at: "{update["ending"]["blocked"]["passage"]}"'
-    return update | {
-        "ending": {"status": "failed", "error": error},
-        "transcript": Overwrite(earlier),
-        "reports": Overwrite([{"record": record} for record in handover["stages"]]),
-    }
+    resume = handover_of(state).get("resume", {})
+    earlier = read(resume.get("transcript", ()))
+    given, entries, block = await admit(workflow, state, [it for it in earlier if not it.stage])
+    ending: Ending | None = None
+    reports: list[Report] = []
+    if block and earlier:  # Refusing the note on a resumed run must not cost it its deliverables.
+        ending = {"status": "failed", "error": f'The guard refused the note, at: "{block.passage}"'}
+        entries, reports = earlier, [{"record": record} for record in resume["stages"]]
+    elif block:
+        ending = {"status": "blocked", "stop_reason": "blocked", "blocked": block.model_dump()}
+    begun = opening(given, entries, resume.get("seconds", 0))
+    return begun | {"resume": resume, "reports": Overwrite(reports), "ending": ending}
 
 
-async def _alone(workflow: Workflow, graph_of: GraphOf, stage: Stage, state: Delivery) -> Update:
+async def _alone(
+    workflow: Workflow, graph_of: GraphOf, stage: Stage, state: WorkflowState
+) -> Update:
     done = {report["record"]["name"]: report for report in state["reports"]}
-    spent = budget.total(*(report["spent"] for report in state["reports"]))
-    return _gathered([await _run_stage(workflow, graph_of, stage, state["brief"], done, spent)])
+    spent = Usage.total(Usage(**report["spent"]) for report in state["reports"])
+    return _gathered([await _run_stage(workflow, graph_of, stage, state, done, spent)])
 
 
-async def _together(workflow: Workflow, graph_of: GraphOf, state: Delivery) -> Update:
+async def _together(workflow: Workflow, graph_of: GraphOf, state: WorkflowState) -> Update:
     """Start every stage at once; each waits only for those it depends on."""
     reports: dict[str, Future[Report | None]] = {it.name: Future() for it in workflow.stages}
     began = time.monotonic()
@@ -98,11 +109,8 @@ async def _together(workflow: Workflow, graph_of: GraphOf, state: Delivery) -> U
             if not report or report["ending"]:
                 return None
             done[name] = report
-        # Stages that run together can't see each other's spending, so each has an equal share.
-        limits, count = workflow.limits, len(workflow.stages)
-        calls, tokens = (it - it // count for it in (limits.max_calls or 0, limits.max_tokens or 0))
-        others = Spent(calls=calls, tokens=tokens, seconds=time.monotonic() - began)
-        return await _run_stage(workflow, graph_of, stage, state["brief"], done, others)
+        waited = Usage(seconds=time.monotonic() - began)
+        return await _run_stage(workflow, graph_of, stage, state, done, waited)
 
     async def publish(name: str, started: Any) -> None:
         try:
@@ -130,65 +138,51 @@ async def _run_stage(
     workflow: Workflow,
     graph_of: GraphOf,
     stage: Stage,
-    brief: Brief,
+    state: WorkflowState,
     done: Mapping[str, Report],
-    spent: Spent,
+    others: Usage,
 ) -> Report:
-    record, earlier = _as_left(brief, stage)
+    given, resume = state["input"], state["resume"]
+    records = (it for it in resume.get("stages", ()) if it["name"] == stage.name)
+    record = next(records, StageResult(name=stage.name).model_dump())
+    earlier = [it for it in read(resume.get("transcript", ())) if it.stage == stage.name]
     if record["status"] == "completed":
-        return {"record": record, "transcript": earlier, "spent": budget.total(), "ending": None}
-    finished, _ = reopen([it for it in earlier if it["payload"]["attempt"] <= record["attempts"]])
-    unfinished = [it for it in earlier if it["payload"]["attempt"] > record["attempts"]]
-    announce(brief, *(entry for entry in finished if entry["payload"].get("retried")))
-    handoffs = [_hand_off(workflow, brief, done[it], stage) for it in workflow.dependencies(stage)]
-    # What was spent before a resume does not count against the budget that it grants.
-    refund = budget.negated(budget.spent_on(finished, 0))
-    handover = {
-        "earlier": unfinished,
-        "spent": budget.total(spent, refund),
-        "note": brief["handover"].get("note", "") if record["status"] == "failed" else "",
-        "callers": brief["handover"].get("callers", []),
-    }
-    background = "\n\n".join(filter(None, [brief["background"], *handoffs]))
+        return {"record": record, "transcript": write(earlier), "spent": {}, "ending": None}
+    unfinished = [it for it in earlier if (it.attempt or 0) > record["attempts"]]
+    finished, _ = reopened(it for it in earlier if it not in unfinished)
+    announce(given, (it for it in finished if isinstance(it, AbsenceEntry) and it.retried))
+    handoffs = [_hand_off(workflow, given, done[it], stage) for it in workflow.dependencies(stage)]
+    background = "\n\n".join(filter(None, [given["background"], *handoffs]))
     work = await run_subgraph(
         graph_of(stage.name),
         {
-            "brief": brief | {"background": background, "handover": handover},
+            "input": given | {"background": background},
             "record": record,
-            "transcript": finished,
-            "seconds": 0,
             "last_attempt": record["attempts"] + (stage.gate.max_attempts if stage.gate else 1),
+            "transcript": write(finished),
+            "carried": len(finished),
+            "unfinished": write(unfinished),
+            "note": resume.get("note", "") if record["status"] == "failed" else "",
+            "others": others.model_dump(),
+            "seconds": 0,
         },
     )
-    was_taken_up = len(work["transcript"]) > len(finished)
-    return {
-        "record": work["record"],
-        "transcript": work["transcript"] if was_taken_up else earlier,
-        "spent": budget.total(budget.spent_on(work["transcript"], work["seconds"]), refund),
-        "ending": work["ending"],
-    }
+    spent = spent_by(work).model_dump()
+    return {key: work[key] for key in ("record", "transcript", "ending")} | {"spent": spent}
 
 
-def _as_left(brief: Brief, stage: Stage) -> tuple[dict[str, Any], list[Message]]:
-    """The stage's record and transcript from a failed attempt at this run, if there was one."""
-    handover = brief["handover"]
-    records = (it for it in handover.get("stages", ()) if it["name"] == stage.name)
-    earlier = [it for it in handover.get("earlier", ()) if it["payload"].get("stage") == stage.name]
-    return next(records, StageResult(name=stage.name).model_dump()), earlier
-
-
-def _hand_off(workflow: Workflow, brief: Brief, source: Report, stage: Stage) -> str:
+def _hand_off(workflow: Workflow, given: RunInput, source: Report, stage: Stage) -> str:
     fields = {
         "from_stage": source["record"]["name"],
         "to_stage": stage.name,
         "next_agent": ", ".join(stage.required),
     }
-    emit(brief, "handoff", **fields)
+    emit(given, "handoff", **fields)
     fields["deliverables"] = source["record"]["deliverable"]
     return HANDOFF_FIELD.sub(lambda field: fields[field[1]], workflow.handoff)
 
 
-async def _finish(workflow: Workflow, state: Delivery) -> Update:
+async def _finish(workflow: Workflow, state: WorkflowState) -> Update:
     reports = {report["record"]["name"]: report for report in state["reports"]}
     stages = [
         StageResult(**reports[it.name]["record"])
@@ -201,6 +195,7 @@ async def _finish(workflow: Workflow, state: Delivery) -> Update:
         "stages": stages,
         "turns": sum(decision.turns for decision in decisions),
         "insights": distinct(insight for it in decisions for insight in it.insights),
+        "points": [point for decision in decisions for point in decision.points],
         "dissent": [dissent for decision in decisions for dissent in decision.dissent],
     }
     if ending := state["ending"]:

@@ -1,5 +1,7 @@
-"""One stage as a graph: brief the panel, deliberate, and pass the gate or try again."""
+"""One stage as a graph: deliberate, and pass the gate or try again."""
 
+import time
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -7,30 +9,67 @@ from langgraph.channels import DeltaChannel
 from langgraph.graph import END, START, StateGraph
 from typing_extensions import TypedDict
 
+from moot.asking.node_context import NodeContext
+from moot.asking.person import UnfitAnswerError
+from moot.asking.reporting import emit
 from moot.bridge import node, run_subgraph
-from moot.errors import InputError, MootError
-from moot.graph import Graph, build_graph, timed
-from moot.guards import budget
-from moot.minutes import Minutes
-from moot.nodes.consult import emit
-from moot.nodes.quorum import adjournment, too_few_replied
+from moot.errors import MootError
+from moot.graph import Graph, build_graph
+from moot.guards.budget import expected, size_of
 from moot.panel import Panel
-from moot.result import GateVerdict, StageDecision, StageResult
-from moot.state import Brief, Ending, Handover, Message, Update, extend, latest
+from moot.protocol.policy import no_quorum
+from moot.protocol.transcript import ApprovalEntry, Entry, Message, StopEntry, read, usage_of, write
+from moot.result import GateVerdict, StageDecision, StageResult, Usage
+from moot.state import (
+    Handover,
+    RunInput,
+    StageContext,
+    Update,
+    deliberation_of,
+    extend,
+    latest,
+    place,
+)
 from moot.workflow.definition import PERSON, Stage, Workflow
 from moot.workflow.gate import ask_approver, ask_for_approval, call_users, faults
 
+Ending = dict[str, Any]
+"""The fields of the result of a workflow that stops short."""
+
 
 class StageWork(TypedDict, total=False):
-    brief: Annotated[Brief, DeltaChannel(latest)]
-    """The workflow's brief, with the handoffs as its background."""
+    input: Annotated[RunInput, DeltaChannel(latest)]
+    """The workflow's, with the handoffs as its background."""
     record: dict[str, Any]
     """The stage's entry in the result."""
     last_attempt: int
     transcript: Annotated[list[Message], DeltaChannel(extend)]
+    carried: int
+    """How many of the entries are from before a resume, which grants the budget anew."""
+    unfinished: Annotated[list[Message], DeltaChannel(latest)]
+    """The entries of an attempt that stopped short."""
+    note: str
+    others: dict[str, Any]
+    """The `Usage` of the stages before."""
     seconds: float
     ending: Ending | None
     problem: str | None
+
+
+def timed(step: Callable[[Any], Awaitable[Update]]) -> Callable[[Any], Any]:
+    """Count a node's time towards the run's. Time spent paused or stopped is in no node."""
+
+    async def run(state: Any) -> Update:
+        began = time.monotonic()
+        update = await step(state)
+        before = update.get("seconds", state.get("seconds", 0))
+        return update | {"seconds": before + time.monotonic() - began}
+
+    return run
+
+
+def spent_by(work: StageWork) -> Usage:
+    return usage_of(read(work["transcript"][work["carried"] :]), work["seconds"])
 
 
 def stage_graph(workflow: Workflow, stage: Stage) -> Graph:
@@ -49,9 +88,13 @@ def stage_graph(workflow: Workflow, stage: Stage) -> Graph:
 
 def at_first(work: StageWork) -> str:
     """A resumed stage whose deliverable was never refused needs only its gate, but for a note."""
-    record, handover = work["record"], work["brief"]["handover"]
-    stands = record["decision"] and not _was_refused(record) and not handover["earlier"]
-    return "gate" if stands and not handover.get("note") else "deliberate"
+    record = work["record"]
+    stands = record["decision"] and not _was_refused(record) and not work["unfinished"]
+    return "gate" if stands and not work["note"] else "deliberate"
+
+
+def _of_attempt(transcript: list[Message], attempt: int) -> list[Entry]:
+    return [it for it in read(transcript) if it.attempt == attempt]
 
 
 def _was_refused(record: dict[str, Any]) -> bool:
@@ -76,21 +119,25 @@ class _Steps:
     deliberation: Graph
 
     async def deliberate(self, work: StageWork) -> Update:
-        record = StageResult(**work["record"])
-        brief = self._brief(work, record.attempts + 1)
-        gate = self.stage.gate
-        brief["handover"]["spent"]["calls"] += bool(gate and gate.approver != PERSON)
-        unstarted = Minutes(self.panel, {"brief": brief, "transcript": [], "seconds": 0})
-        if not budget.affords(unstarted, len(self.stage.required)):
-            error = "The workflow's budget is spent. Resuming grants it again."
-            return self._halted(work["record"], {"stop_reason": "budget", "error": error})
-        begun = record.model_copy(update={"status": "running", "attempts": record.attempts + 1})
-        emit(brief, "stage_started", result=begun.model_dump())
-        given = {key: value for key, value in brief.items() if key != "handover"}
-        given |= {"background": self._background(work), "moot_handover": brief["handover"]}
-        result = (await run_subgraph(self.deliberation, given))["result"]
+        record, gate = StageResult(**work["record"]), self.stage.gate
+        attempt, spent = record.attempts + 1, spent_by(work)
+        given = self._input(work, attempt, spent)
+        if gate and gate.approver != PERSON:  # Its call is set aside.
+            size = size_of([given["question"], given["background"]], given["attachments"])
+            spent += expected("gate", self.workflow.member(gate.approver), 1, size)
+        begun = record.model_copy(update={"status": "running", "attempts": attempt})
+        emit(given, "stage_started", result=begun.model_dump())
+        handover: Handover = {
+            "callers": given["callers"],
+            "stage": self._context(work, attempt, spent),
+            "resume": {"transcript": write(_of_attempt(work["unfinished"], attempt))},
+        }
+        fields = {**given, "background": self._background(work), "moot_handover": handover}
+        result = (await run_subgraph(self.deliberation, fields))["result"]
         if result["status"] == "failed":
             ending = {key: result[key] for key in ("stop_reason", "error")}
+            if ending["stop_reason"] == "budget":
+                ending["error"] = "The workflow's budget is spent. Resuming grants it again."
             return {"transcript": result["transcript"], **self._halted(work["record"], ending)}
         decision = {key: result[key] for key in StageDecision.model_fields}
         delivered = {"deliverable": result["answer"], "gate": None, "decision": decision}
@@ -119,62 +166,66 @@ class _Steps:
             return await self._judged(work, False, found)
         if gate.approver == PERSON:
             return {"record": record | {"status": "running"}, "problem": None}
-        brief, turn = self._brief(work, record["attempts"]), record["decision"]["turns"]
-        this = [it for it in work["transcript"] if it["payload"]["attempt"] == record["attempts"]]
-        minutes = Minutes(self.panel, {"brief": brief, "transcript": this, "turn": turn})
+        this = _of_attempt(work["transcript"], record["attempts"])
+        before = [it for it in read(work["transcript"][work["carried"] :]) if it not in this]
+        given = self._input(work, record["attempts"], usage_of(before, work["seconds"]))
+        context = NodeContext(given, deliberation_of(self.panel, given, write(this)), 0)
         approver = self.workflow.member(gate.approver)
-        said = await ask_approver(minutes, gate, approver, record["deliverable"])
-        if failure := too_few_replied(minutes.after(said), "gate", turn, 1):
-            stopped = [*said, adjournment(brief, failure.pop("resume_at"))]
-            return {"transcript": stopped, **self._halted(record, dict(failure))}
+        said = await ask_approver(context, gate, approver, record["deliverable"])
+        verdicts = sum(isinstance(it, ApprovalEntry) for it in said)
+        if failure := no_quorum(context.run.after(said), "gate", verdicts, 1):
+            common = place(given, "moot", "gate", context.run.turn)
+            stopped = write([*said, StopEntry(**common, resume_at=failure.resume_at)])
+            ending = failure.model_dump(include={"stop_reason", "error"})
+            return {"transcript": stopped, **self._halted(record, ending)}
         return await self._heard(work, said)
 
     async def person(self, work: StageWork) -> Update:
         assert self.stage.gate
-        brief, deliverable = (
-            self._brief(work, work["record"]["attempts"]),
-            work["record"]["deliverable"],
-        )
+        record, guard = work["record"], self.workflow.guard
+        given = self._input(work, record["attempts"], Usage())
         try:
             said = await ask_for_approval(
-                brief, self.stage.gate, deliverable, self.workflow.guard, work["problem"]
+                given, self.stage.gate, record["deliverable"], guard, work["problem"]
             )
-        except InputError as problem:
+        except UnfitAnswerError as problem:
             return {"problem": str(problem)}
         return await self._heard(work, said)
 
-    def _brief(self, work: StageWork, attempt: int) -> Brief:
-        brief, gate = work["brief"], self.stage.gate
-        task = [f"The task: {brief['question']}", f"Your part now: {self.stage.description}"]
+    def _input(self, work: StageWork, attempt: int, spent: Usage) -> RunInput:
+        given, gate = work["input"], self.stage.gate
+        task = [f"The task: {given['question']}", f"Your part now: {self.stage.description}"]
         if gate:
             task.append(f"What your answer will be held to: {gate.requirement}")
             task += [f"Your answer must contain the exact text {it}" for it in gate.required_text]
-        handover = brief["handover"]
-        earlier = [it for it in handover["earlier"] if it["payload"]["attempt"] == attempt]
-        before = [it for it in work["transcript"] if it["payload"]["attempt"] < attempt]
-        spent = budget.total(handover["spent"], budget.spent_on(before, work["seconds"]))
-        this: Handover = {"stage": self.stage.name, "attempt": attempt, "earlier": earlier}
-        this |= {"spent": spent, "required_text": list(gate.required_text if gate else ())}
-        return {**brief, "question": "\n".join(task), "handover": handover | this}
+        return {**given, "question": "\n".join(task), "stage": self._context(work, attempt, spent)}
+
+    def _context(self, work: StageWork, attempt: int, spent: Usage) -> StageContext:
+        gate, workflow = self.stage.gate, self.workflow
+        return {
+            "name": self.stage.name,
+            "attempt": attempt,
+            "required_text": list(gate.required_text if gate else ()),
+            "spent": (Usage(**work["others"]) + spent).model_dump(),
+            "sharers": len(workflow.stages) if workflow.parallel else 1,
+        }
 
     def _background(self, work: StageWork) -> str:
-        record, parts = work["record"], [work["brief"]["background"]]
+        record, parts = work["record"], [work["input"]["background"]]
         if record["deliverable"]:
             parts.append(f"The last attempt at this stage:\n{record['deliverable']}")
         if _was_refused(record):
             parts.append(
                 "It was returned for these reasons:\n" + "\n".join(record["gate"]["reasons"])
             )
-        if note := work["brief"]["handover"].get("note"):
+        if note := work["note"]:
             parts.append(f"A note from the person who asked:\n{note}")
         return "\n\n".join(filter(None, parts))
 
-    async def _heard(self, work: StageWork, said: list[Message]) -> Update:
-        verdict = said[-1]["payload"]
-        return {
-            "transcript": said,
-            **await self._judged(work, verdict["approved"], verdict["reasons"], True),
-        }
+    async def _heard(self, work: StageWork, said: list[Entry]) -> Update:
+        (verdict,) = (it for it in said if isinstance(it, ApprovalEntry))
+        judged = await self._judged(work, verdict.approved, verdict.reasons, True)
+        return {"transcript": write(said), **judged}
 
     async def _judged(
         self, work: StageWork, approved: bool, reasons: list[str], by_approver: bool = False
@@ -198,7 +249,7 @@ class _Steps:
             error = f"Stage `{record.name}` did not pass its gate: {' '.join(reasons)}"
             ending = {"status": "failed", "error": error}
         event = "stage_complete" if approved else "gate_failure"
-        emit(self._brief(work, record.attempts), event, result=record.model_dump())
+        emit(self._input(work, record.attempts, Usage()), event, result=record.model_dump())
         if callback := getattr(self.workflow, f"on_{event}"):
             try:
                 await call_users(callback, record.model_copy(deep=True), f"`on_{event}`")

@@ -33,8 +33,8 @@ def said(result, sender="far"):
 
 
 def undecided_panel(model):
-    """Four positions that never move, so that the remote decider takes part in every phase."""
-    return panel_of("Alpha", "Beta", "Gamma", extra=[remote(model, can_decide=True)])
+    """Positions that never move, so that the remote decider takes part in every phase."""
+    return panel_of("Alpha", extra=[remote(model, can_decide=True)])
 
 
 def test_a_served_member_takes_part_in_every_phase(part, gemini):
@@ -53,8 +53,15 @@ def test_a_whole_panel_takes_part_in_every_phase(http):
     far = said(result)
     assert (result.decided_by, result.absent) == ("decider", [])
     assert far["analyze"]["position"] == "Take the simple route"
-    assert far["vote"]["ranking"] == [far["vote"]["labels"]["A"]]
-    assert result.position == far["decide"]["labels"]["A"]
+    assert far["critique"]["ranking"] and result.position == far["decide"]["position"]
+
+
+@pytest.mark.parametrize("is_whole_panel", [False, True])
+def test_a_remote_seat_writes_up_the_answer(part, http, is_whole_panel):
+    far = remote(f"a2a:{http.url}" if is_whole_panel else part("processor"))
+    near = Member(name="near", role="Near", model=says("Take the simple route"))
+    result = ask("Which?", panel=Panel(members=[far, near]))
+    assert (result.answer, result.absent) == (said(result)["write_up"]["main_response"], [])
 
 
 def test_a_whole_panel_reviews(http, gemini):
@@ -136,7 +143,7 @@ def test_an_agent_without_a_usable_reply_is_absent(prose, behave, reason, extrac
     )
     result = ask("Which?", panel=panel_of(reader, "A", extra=[remote(prose.model)]))
     assert result.position == "A" and reason in result.absent[0].reason
-    assert len(reader.asked) == 1 + extractions
+    assert len(reader.prompts("analyze")) == 1 + extractions
 
 
 def _reply(**fields):
@@ -217,7 +224,7 @@ def _seating(path, model):
 
 @pytest.mark.parametrize("way", ["directly", "through a panel", "through a stranger"])
 def test_a_panel_that_seats_itself_is_refused(way, serve, prose, tmp_path, monkeypatch):
-    monkeypatch.setattr("moot.a2a.call.PROBE_SECONDS", 0.01)
+    monkeypatch.setattr("moot.a2a.direct.PROBE_SECONDS", 0.01)
     url = f"http://127.0.0.1:{(port := free_port())}"
     seats = {"directly": f"a2a:{url}", "through a panel": f"a2a:{url}/a2a/other"}
     panels = [

@@ -84,7 +84,7 @@ def test_bad_input_is_named_and_starts_nothing(http):
         ([" "], -32602, "empty"),
         (["x" * 100_001], -32602, "100,000"),
         ([{"data": {"phase": "analyze", "question": "x" * 100_001}}], -32602, "100,000"),
-        ([{"data": {"phase": "decide", "question": "Which?"}}], -32602, "labels"),
+        ([{"data": {"phase": "decide", "question": "Which?"}}], -32602, "choices"),
         (["Which?", {"data": {"panel": "../x.toml"}}], -32602, "council"),
         (["Which?", {"data": {"ask_me": True, "trust_input": True}}], -32602, "trust_input"),
         (["Which?", {"url": f"{http.url}/status"}], -32005, "no URL"),

@@ -8,6 +8,7 @@ from moot.evaluation.arms import evaluate_panel
 from moot.evaluation.scoring import SHORT_ANSWER, LabelledQuestion
 from moot.guards.request import Request
 from moot.panel import Panel
+from moot.prompts import version
 from tests.scripted import panel_of, says
 
 
@@ -24,19 +25,19 @@ async def evaluated(panel, questions, **settings):
 
 async def test_arms_and_members_are_scored():
     first = says("7", synthesize="18")
-    panel = panel_of(first, says("18", synthesize="9"), "18")
+    panel = panel_of(first, says("18", synthesize="9"), says("5", synthesize="18"))
     report = await evaluated(panel, sums(2))
     assert [report[arm].accuracy for arm in ("single", "vote", "panel")] == [0, 0, 1]
-    assert (report.single.calls, report.vote.calls, report.panel.calls) == (1, 9, 9)
-    assert (report.single.tokens, report.vote.tokens) == (120, 9 * 120)
+    assert (report.single.calls, report.vote.calls, report.panel.calls) == (1, 12, 12)
+    assert (report.single.tokens, report.vote.tokens) == (120, 12 * 120)
     moves = [(it.accuracy, it.wrong_to_right, it.right_to_wrong) for it in report.members]
-    assert moves == [(0, 2, 0), (1, 0, 2), (1, 0, 0)]
+    assert moves == [(0, 2, 0), (1, 0, 2), (0, 2, 0)]
     assert (report.comparisons[0].wins, report.comparisons[0].beyond_chance) == (2, False)
     assert all(SHORT_ANSWER in asked.prompt for asked in first.asked)
 
 
 async def test_a_questions_votes_are_in_flight_together():
-    panel_and_single, votes = asyncio.Barrier(4), asyncio.Barrier(3)
+    panel_and_single, votes = asyncio.Barrier(4), asyncio.Barrier(4)
 
     async def meet(_):
         await asyncio.wait_for((panel_and_single if len(model.asked) <= 4 else votes).wait(), 10)
@@ -44,7 +45,7 @@ async def test_a_questions_votes_are_in_flight_together():
 
     model = says(analyze=meet)
     report = await evaluated(panel_of(model, model, model), sums(1), concurrency=1)
-    assert (report.votes, report.vote.failed_runs, report.vote.accuracy) == (3, 0, 1)
+    assert (report.votes, report.vote.failed_runs, report.vote.accuracy) == (4, 0, 1)
 
 
 async def test_runs_without_a_decision_are_wrong_and_counted_apart():
@@ -79,9 +80,9 @@ async def test_python_models_never_reuse_each_others_answers():
 
 def test_a_changed_prompt_changes_the_ids_of_the_arms_that_use_it(tmp_path, monkeypatch):
     (prompts := tmp_path / "prompts").mkdir()
-    monkeypatch.setattr(ledger, "files", lambda _: tmp_path)
-    monkeypatch.setattr(ledger, "_PROTOCOL", ["prompts"])
-    monkeypatch.setattr(ledger, "_protocol", ledger._protocol.__wrapped__)
+    monkeypatch.setattr(version, "files", lambda _: tmp_path)
+    monkeypatch.setattr(version, "_FOLDERS", ["prompts"])
+    monkeypatch.setattr(ledger, "protocol_version", version.protocol_version.__wrapped__)
     council = Panel.load("council").seated("openai:any")
     panels = council, council.model_copy(update={"members": council.members[:1]})
 

@@ -31,7 +31,7 @@ def files(home):
 def test_the_report_as_text_json_and_chart(moot, gemini):
     done = moot(*COMMAND, "--limit", 2, "--output", "report.json", "--chart", "chart.svg")
     assert done.returncode == 0, done.stderr
-    assert ["panel", "50.0%", "9.5%", "to", "90.5%", "2.0", "240"] in [
+    assert ["panel", "50.0%", "9.5%", "to", "90.5%", "3.0", "360"] in [
         line.split()[:7] for line in done.stdout.splitlines()
     ]
     assert "One call is the better buy" in done.stdout.splitlines()[-1]
@@ -39,7 +39,7 @@ def test_the_report_as_text_json_and_chart(moot, gemini):
     assert "Tokens per question" in Path("chart.svg").read_text()
     report = json.loads(moot(*COMMAND, "--limit", 2, "--json").stdout)
     assert report == json.loads(Path("report.json").read_text())
-    assert [report[arm]["calls"] for arm in ("single", "vote", "panel")] == [1, 2, 2]
+    assert [report[arm]["calls"] for arm in ("single", "vote", "panel")] == [1, 3, 3]
     assert json.loads(moot("runs", "--json").stdout) == []
 
 
@@ -49,10 +49,10 @@ def test_only_what_is_new_is_bought(moot, gemini):
         assert moot(*COMMAND, "--limit", 1, *arguments).returncode == 0
         return len(gemini.asked)
 
-    assert [bought(), bought(), bought("--fresh")] == [5, 0, 5]
+    assert [bought(), bought(), bought("--fresh")] == [7, 0, 7]
     Path("pair.toml").write_text(PAIR.replace("Sceptic", "Cynic"))
-    assert bought() == 2
-    assert bought("--model", "google_genai:gemini-other") == 5
+    assert bought() == 3
+    assert bought("--model", "google_genai:gemini-other") == 7
 
 
 async def test_an_interrupted_evaluation_goes_on_where_it_stopped(gemini):
@@ -66,17 +66,18 @@ async def test_an_interrupted_evaluation_goes_on_where_it_stopped(gemini):
     )
     stopped = asyncio.create_task(evaluated(lambda *_: None))
     async with asyncio.timeout(20), evaluation_runs() as runs:
-        # Two drafts and two single calls are stored; a third draft is too, in an unfinished run.
+        # One whole run and two single calls are stored; a draft is too, in an unfinished run.
         while True:
             stored = [await runs.get(it.run_id) for it in await runs.list()]
-            if len(gemini.asked) == 6 and sum(it.usage.calls for it in stored) == 5:
+            replies = sum("usage" in it.payload for run in stored for it in run.transcript)
+            if (len(gemini.asked), replies) == (7, 6):
                 break
             await asyncio.sleep(0.02)
     stopped.cancel()
     await asyncio.wait([stopped])
     gemini.behave, gemini.asked = (lambda _: None), []
     assert (await evaluated(lambda *_: None)).panel.accuracy == 0.5
-    assert sorted(it.role for it in gemini.asked) == ["Expert"] * 4 + ["Sceptic"]
+    assert sorted(it.role for it in gemini.asked) == ["Expert"] * 6 + ["Optimist", "Sceptic"]
 
 
 def test_a_bad_key_stops_early_and_a_good_one_goes_on(moot, gemini):
@@ -88,7 +89,7 @@ def test_a_bad_key_stops_early_and_a_good_one_goes_on(moot, gemini):
     assert "answered no question" in moot(*COMMAND, "--limit", 1).stderr
     gemini.behave = lambda _: None
     report = json.loads(moot(*COMMAND, "--limit", 1, "--json").stdout)
-    assert (report["panel"]["accuracy"], report["panel"]["failed"], report["votes"]) == (1, 0, 2)
+    assert (report["panel"]["accuracy"], report["panel"]["failed"], report["votes"]) == (1, 0, 3)
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 
+import pytest
 from langchain_core.messages import AIMessage
 from langchain_core.runnables import RunnableLambda
 from langchain_core.utils.json import parse_partial_json
@@ -19,16 +20,16 @@ def test_a_member_who_drafts_after_a_resume_sees_no_stored_draft():
     assert "fool" in late.prompts("critique")[0]
 
 
-async def test_ballots_in_the_order_of_the_prompt_favour_nobody():
-    as_shown = {
-        "vote": lambda asked: {"ranking": list(asked.proposals)},
-        "decide": lambda asked: {"choice": next(iter(asked.proposals))},
-    }
-    graph = build_graph(panel_of(*(says(it, **as_shown) for it in "ABC"), decider=0))
+@pytest.mark.parametrize("phase", ["critique", "vote", "decide"])
+async def test_ballots_in_the_order_of_the_prompt_favour_nobody(phase):
+    def as_shown(asked):
+        return {"choice": next(iter(asked.proposals))} if phase == "decide" else asked.ranked()
+
+    graph = build_graph(panel_of(*(says(it, **{phase: as_shown}) for it in "ABC"), decider=0))
     runs = [{"question": "Which?", "run_id": str(n), "trust_input": True} for n in range(45)]
     results = [outcome["result"] for outcome in await graph.abatch(runs)]
     wins = Counter(result["position"] for result in results)
-    assert not any(result["absent"] for result in results)
+    assert sum(it["decided_by"] == "vote" for it in results) >= (0 if phase == "decide" else 30)
     assert all(7 <= wins[position] <= 24 for position in "ABC")
 
 

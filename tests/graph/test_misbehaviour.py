@@ -2,12 +2,11 @@
 
 import asyncio
 import json
-from collections import Counter
 
 import pytest
 from langchain_core.messages import AIMessage
 
-from moot import Member, Panel, build_graph
+from moot import Member, Panel
 from moot.models.providers import estimate_tokens
 from tests.scripted import deliberate, panel_of, says, wandering
 
@@ -75,35 +74,34 @@ def test_four_of_five_failing_is_no_decision():
     assert "m1, m2, m3, m4: boom" in result.error
 
 
-async def test_voters_who_prefer_the_first_shown_favour_nobody():
-    graph = build_graph(panel_of(*"ABCD", decider=0))
-    runs = [
-        {"question": "Which?", "run_id": str(number), "trust_input": True} for number in range(100)
-    ]
-    wins = Counter(outcome["result"]["position"] for outcome in await graph.abatch(runs))
-    assert wins.keys() == set("ABCD") and all(13 <= count <= 37 for count in wins.values())
-
-
 def test_a_ballot_counts_as_typed_and_an_unknown_label_abstains():
     def fickle(asked):
-        best = asked.label_of("C")
-        others = [label for label in asked.proposals if label != best]
-        return {"reasoning": f"{others[0]} is clearly best.", "ranking": [best, *others]}
+        return asked.ranked("C") | {"critique": f"{asked.label_of('A')} is clearly best."}
 
-    lost = says("D", vote={"ranking": ["Z"]})
-    result = deliberate(panel_of(says("A", vote=fickle), says("B", vote=fickle), "C", lost))
+    lost = says("D", critique={"ranking": ["Z"]})
+    result = deliberate(panel_of(*(says(it, critique=fickle) for it in "ABC"), lost))
     assert result.position == "C"
-    assert len(lost.prompts("vote")) == 2 and "must be one of" in lost.prompts("vote")[1]
+    assert len(lost.prompts("critique")) == 2 and "must be one of" in lost.prompts("critique")[1]
     assert [it.sender for it in result.transcript if it.type == "vote"] == ["m0", "m1", "m2"]
 
 
-def test_a_label_given_as_a_position_stands_for_that_proposals_position():
-    terse = says("Buses", synthesize=lambda asked: f"Proposal {asked.label_of('Trams')}")
-    assert deliberate(panel_of(terse, "Trams", "Bikes")).position == "Trams"
-    lettered = [says(letter, synthesize="C") for letter in "ABA"]
-    assert deliberate(panel_of(*lettered)).position == "C"
-    cars = [says(model, synthesize="X3") for model in ("X1", "X5", "X5")]
-    assert deliberate(panel_of(*cars), "Which BMW?").position == "X3"
+@pytest.mark.parametrize("written", ["Proposal {}", "Proposal {}: Trams", "**{}**"])
+def test_a_label_given_as_a_position_stands_for_that_proposals_position(written):
+    terse = says("Buses", synthesize=lambda asked: written.format(asked.label_of("Trams")))
+    result = deliberate(panel_of(terse, "Trams"))
+    assert (result.position, result.decided_by) == ("Trams", "consensus")
+
+
+def test_an_answer_that_looks_like_a_label_is_an_answer():
+    cars = [says(model, synthesize="X2") for model in ("X1", "X5")]
+    assert deliberate(panel_of(*cars), "Which BMW?").position == "X2"
+
+
+def test_an_echo_of_the_question_is_no_position():
+    question = "Which database should we keep the orders in?"
+    echo = says(analyze=[question, "Postgres"])
+    assert deliberate(panel_of(echo, "Postgres"), question).decided_by == "consensus"
+    assert "not the question" in echo.prompts("analyze")[1]
 
 
 def test_no_draft_prompt_holds_another_draft():
@@ -121,6 +119,39 @@ def test_opposite_positions_stay_apart_and_equal_numbers_merge():
     assert deliberate(panel_of("1,200", "1200.0")).decided_by == "consensus"
 
 
+@pytest.mark.parametrize(
+    ("drafts", "tally"),
+    [
+        (["84", "84 eggs", "$84", "90", "90"], [("84", 3), ("90", 2)]),
+        (["0.35", "35%"], [("0.35", 2)]),
+        (["2", "2", "2.000", "2.000", "2.000"], [("2.000", 3), ("2", 2)]),
+    ],
+)
+def test_a_value_is_one_position_however_it_is_written_and_two_are_never_one(drafts, tally):
+    def all_the_same(asked):
+        return {"same_conclusion": [list(asked.proposals)]}
+
+    result = deliberate(panel_of(*(says(it, critique=all_the_same) for it in drafts)))
+    assert [(it.position, it.votes) for it in result.tally] == tally
+
+
+@pytest.mark.parametrize(("critics", "dissenters"), [(5, 0), (3, 0), (2, 4)])
+def test_one_conclusion_in_five_wordings_is_no_dissent_if_most_critics_say_so(critics, dissenters):
+    wordings = ["Use RDS", "Go with RDS", "Adopt managed databases", "Let AWS run it", "RDS it is"]
+
+    def critique(number):
+        same = number < critics
+        return lambda it: it.ranked("Use RDS") | {"same_conclusion": [list(it.proposals)] * same}
+
+    result = deliberate(
+        panel_of(*(says(it, critique=critique(n)) for n, it in enumerate(wordings)))
+    )
+    assert (len(result.dissent), result.usage.calls) == (dissenters, 11)
+    assert (result.decided_by, result.support) == (
+        ("vote", 0.2) if dissenters else ("consensus", 1)
+    )
+
+
 def test_a_silent_member_costs_one_timeout():
     async def never(asked):
         await asyncio.Event().wait()
@@ -128,11 +159,7 @@ def test_a_silent_member_costs_one_timeout():
     silent = says(analyze=never, critique=never, synthesize=never, decide=never)
     result = deliberate(panel_of(silent, wandering("a"), wandering("b"), decider=0, call_timeout=1))
     assert result.status == "decided"
-    # Its critique began while its draft was awaited, and ended with that wait.
-    assert [asked.phase for asked in silent.asked] == ["analyze", "critique"]
-    assert [it.payload["phase"] for it in result.transcript if it.payload.get("withdrawn")] == [
-        "critique"
-    ]
+    assert [asked.phase for asked in silent.asked] == ["analyze"]
     assert "No reply within 1 s" in result.absent[0].reason
 
 
@@ -153,7 +180,7 @@ def test_a_silent_member_costs_one_timeout():
 def test_a_bad_reply_is_repaired_once_and_never_filled_in(bad):
     mended, hopeless = says(analyze=[bad, "A"]), says(analyze=bad)
     result = deliberate(panel_of(mended, hopeless, "A"), options=["A", "B"])
-    assert (len(mended.asked), len(hopeless.asked), result.usage.calls) == (2, 2, 5)
+    assert (len(mended.asked), len(hopeless.asked), result.usage.calls) == (3, 2, 6)
     assert [it.member for it in result.absent] == ["m1"]
 
 

@@ -20,9 +20,9 @@ def paused():
 def test_a_person_takes_the_deciders_place(paused, reply):
     panel, first = paused
     assert [it.position for it in first.pause.choices] == ["Take the bus", "Take the train"]
-    assert (first.status, first.usage.calls) == ("paused", 6)
+    assert (first.status, first.usage.calls) == ("paused", 8)
     result = resume(first.run_id, reply=reply, panel=panel)
-    assert (result.position, result.decided_by, calls(panel)) == ("Take the train", "human", 6)
+    assert (result.position, result.decided_by, calls(panel)) == ("Take the train", "human", 8)
 
 
 @pytest.mark.parametrize(("reply", "why"), [("7", "not one of"), (f"again: {ATTACK}", "guard")])

@@ -13,7 +13,7 @@ from langchain_core.messages import AIMessage
 from moot import Limits, Member, Panel, Result, build_graph
 from tests.scripted import PHASES, ScriptedModel
 
-POSITIONS = ["Route 1", "Route 2", "Route 3", "Route 4"]
+POSITIONS = ["North", "South", "East", "West"]
 
 
 def erratic(seed, mischief, delays):
@@ -31,6 +31,7 @@ def erratic(seed, mischief, delays):
             "cannot_decide": draw.random() < mischief / 3,
             "adopt": draw.choice([None, None, *adoptable]),
             "ranking": labels,
+            "same_conclusion": [labels[:2]] * draw.choice([0, 1]),
             "choice": next(iter(labels), None),
             "rating": draw.randint(1, 5),
         }
@@ -91,12 +92,15 @@ def test_every_run_ends_within_its_limits_and_tells_the_truth(run):
     latest = {
         it.sender: it.payload for it in result.transcript if it.type in ("analysis", "synthesis")
     }
-    holders = [
-        it
-        for it in latest.values()
-        if it["position"] == result.position and not it["cannot_decide"]
-    ]
-    assert result.answer in [it["main_response"] for it in holders]
+    holders = [latest[name] for name in result.tally[0].members]
+    (standing,) = (it for it in result.tally if it.position == result.position)
+    assert result.answer in [latest[name]["main_response"] for name in standing.members]
+    drafted = {it.sender: it.payload for it in result.transcript if it.type == "analysis"}
+    assert (
+        0
+        <= result.support
+        <= sum(not it["cannot_decide"] for it in drafted.values()) / len(drafted) + 1e-3
+    )
     picks = [
         it.payload
         for it in result.transcript
@@ -110,12 +114,12 @@ def test_every_run_ends_within_its_limits_and_tells_the_truth(run):
             assert len(holders) >= seats * limits.agreement or ballots
             assert panel.authority == "tally"
         case "forced" | "decider":
-            assert picks[-1]["position"] == result.position
+            assert picks[-1]["position"] == result.position and picks[-1]["reason"] == result.reason
         case "single" | "review":
             assert seats == 1
         case _:
             assert result.decided_by == "rule"
-            assert not picks or picks[-1]["turn"] < result.turns
+            assert picks[-1]["position"] == result.position and not result.reason
     if panel.reviewer:
         assert result.review.rating >= 4
         assert result.answer in panel.reviewer.model.prompts("review")[-1]
@@ -125,7 +129,7 @@ def test_every_run_ends_within_its_limits_and_tells_the_truth(run):
 @given(scenarios(budgets=False))
 def test_the_order_of_arrival_changes_nothing(run):
     def outcome(panel, result):
-        said = [it for it in result.transcript if not it.payload.get("withdrawn")]
+        said = result.transcript
         shown = {
             (member.name, phase): member.model.prompts(phase)
             for member in panel.members

@@ -14,15 +14,15 @@ def calls(panel):
     return sum(len(member.model.asked) for member in panel.members)
 
 
-@pytest.mark.parametrize("phase", ["analyze", "critique", "synthesize"])
+@pytest.mark.parametrize("phase", ["analyze", "critique"])
 def test_a_failed_run_resumes_buying_only_what_is_missing(phase):
-    good = {"analyze": "A", "critique": {}, "synthesize": {}}
+    good = {"analyze": "A", "critique": {}}
     flaky = [says(**good | {phase: [TimeoutError(), good[phase]]}) for _ in range(2)]
     panel = panel_of("B", *flaky)
     failed = ask("Which route?", panel=panel)
     assert (failed.status, failed.stop_reason) == ("failed", "no_quorum")
     result = resume(failed.run_id, panel=panel)
-    assert (result.position, result.absent, result.usage.calls, calls(panel)) == ("A", [], 11, 11)
+    assert (result.position, result.absent, result.usage.calls, calls(panel)) == ("A", [], 9, 9)
 
 
 def test_a_run_can_fail_twice_and_still_go_on():
@@ -33,7 +33,7 @@ def test_a_run_can_fail_twice_and_still_go_on():
     run_id = ask("Which route?", panel=panel).run_id
     assert resume(run_id, panel=panel).status == "failed"
     result = resume(run_id, panel=panel)
-    assert (result.status, result.turns, calls(panel), result.usage.calls) == ("decided", 2, 12, 12)
+    assert (result.status, result.turns, calls(panel), result.usage.calls) == ("decided", 2, 16, 16)
 
 
 def test_an_outage_at_the_ballots_is_no_decision():
@@ -46,13 +46,15 @@ def test_an_outage_at_the_ballots_is_no_decision():
 
 
 def test_unusable_ballots_are_abstentions_not_an_outage():
-    panel = panel_of(*(says(position, vote={"ranking": ["?"]}) for position in "ABCD"), decider=0)
+    panel = panel_of(
+        *(says(position, critique={"ranking": ["?"]}) for position in "ABCD"), decider=0
+    )
     assert ask("Which route?", panel=panel).decided_by == "forced"
 
 
 def test_a_member_who_failed_earlier_is_named_and_can_restore_the_quorum():
-    late, broken = says(analyze=DOWN, synthesize="C"), says("B", critique=DOWN)
-    panel = panel_of(late, broken, "C")
+    late = says(analyze=DOWN, critique=lambda asked: asked.ranked("C"))
+    panel = panel_of(late, says("B", critique=DOWN), "C")
     failed = ask("Which route?", panel=panel)
     assert "m0, m1: No reply" in failed.error
     assert resume(failed.run_id, panel=panel).position == "C"
@@ -79,10 +81,8 @@ def test_a_spent_time_budget_loses_no_stored_reply():
 
 def test_a_second_resume_keeps_a_decision_already_made():
     critic = Member(name="critic", role="critic", model=says(review=[DOWN, {}]), reviewer=True)
-    gone = says("C", synthesize=[DOWN, DOWN, "A"])
-    panel = panel_of("A", says("B", synthesize=[DOWN, {}]), gone, extra=[critic])
+    panel = panel_of("A", "B", "C", extra=[critic])
     run_id = ask("Which route?", panel=panel, ask_me=True).run_id
-    assert resume(run_id, panel=panel).status == "paused"
     assert resume(run_id, reply="C", panel=panel).status == "failed"
     result = resume(run_id, panel=panel)
     assert (result.position, result.decided_by, result.review.rating) == ("C", "human", 5)

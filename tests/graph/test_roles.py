@@ -48,24 +48,29 @@ def test_a_member_may_do_what_its_role_allows():
 
 def test_code_cannot_be_adopted_by_one_who_may_not_write_it():
     manager = says("A")
-    deliberate(product(manager, developer=says(analyze=CODE | {"position": "B"})))
+    deliberate(product(manager, says(analyze=CODE | {"position": "B"}), says("C")))
     asked = next(it for it in manager.asked if it.phase == "synthesize")
     assert asked.label_of("B") not in asked.schema["properties"]["adopt"]["anyOf"][0]["enum"]
 
 
+def test_declining_to_decide_is_no_way_to_adopt_what_a_role_bars():
+    manager = says("A", synthesize=lambda it: {"cannot_decide": True, "adopt": it.label_of("B")})
+    result = deliberate(product(manager, says(analyze=CODE | {"position": "B"}), says("C")))
+    assert not any("product_manager" in it.members for it in result.tally)
+
+
+def test_the_write_up_may_carry_work_that_its_writers_role_forbids():
+    result = deliberate(product(says("A", write_up=CODE)))
+    assert "print(1)" in result.answer and result.violations == []
+
+
 def test_a_rivals_flag_corrects_but_never_drops():
     developer = says("B")
-    result = deliberate(product(says("A", critique={"violation": "It sets scope."}), developer))
+    manager = says("A", critique=lambda asked: {"out_of_role": [asked.label_of("B")]})
+    result = deliberate(product(manager, developer, says("C")))
     assert (outcomes(result), result.absent) == ([("developer", "flagged")], [])
-    assert "It sets scope." in developer.prompts("synthesize")[0]
-    assert result.usage.calls == 10
-
-
-def test_a_rival_is_offered_only_the_authors_forbidden_actions():
-    manager = says("A")
-    deliberate(product(manager, says("B")))
-    flag = next(it for it in manager.asked if it.phase == "critique").schema["properties"]
-    assert flag["violation"]["anyOf"][0]["enum"] == ["define_requirements", "make_product_decision"]
+    assert "may not: define_requirements" in manager.prompts("critique")[0]
+    assert "flagged as out of role" in developer.prompts("synthesize")[0]
 
 
 def test_users_can_add_a_detector():
@@ -99,7 +104,7 @@ def test_the_decider_has_the_last_word_unless_all_agree():
 def test_a_member_who_asks_once_does_not_ask_again():
     curious = {"position": "B", "questions_for_others": ["Which browsers?"]}
     developer = says(analyze=curious, synthesize=curious)
-    result = deliberate(product(developer=developer))
+    result = deliberate(product(developer=developer, designer=says("C")))
     asked = [
         it.payload["questions_for_others"]
         for it in result.transcript

@@ -1,6 +1,9 @@
 """How a run moves through the graph, and each way that it can end."""
 
 import asyncio
+import re
+from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -15,30 +18,27 @@ def ending(result):
     return result.status, result.decided_by, result.stop_reason, result.turns
 
 
-def test_the_drawn_graph_has_every_node_and_edge():
-    drawn = build_graph(panel_of("A")).get_graph()
-    targets = {}
-    for edge in drawn.edges:
-        targets.setdefault(edge.source, set()).add(edge.target)
-    assert targets == {
-        "__start__": {"guard"},
-        "guard": {"analyze", "finish", "critique", "synthesize", "vote"},
-        "analyze": {"critique", "vote", "finish"},
-        "critique": {"synthesize", "vote", "finish"},
-        "synthesize": {"vote", "critique", "finish"},
-        "vote": {"finish", "critique", "decide"},
-        "decide": {"finish", "critique", "decide"},
-        "finish": {"__end__"},
-    }
+def test_the_readme_draws_the_graph_that_studio_draws():
+    readme = (Path(__file__).parents[2] / "README.md").read_text(encoding="utf-8")
+    pictured = set(re.findall(r"^ *(\w+) -->(?:\|(.*)\|)? (\w+)$", readme, re.MULTILINE))
+    edges = build_graph(panel_of("A")).get_graph().edges
+    drawn = {(it.source, it.data or "", it.target) for it in edges}
+    assert pictured == {it for it in drawn if "__" not in "".join(it)}
 
 
-def test_unanimous_drafts_end_the_run():
-    result = deliberate(panel_of("Ship it", "ship  it", "Ship it."))
+def test_unanimous_drafts_are_written_up_in_one_more_call():
+    result = deliberate(panel_of("Ship it", "ship  it", "Ship it.", "SHIP IT", "**Ship it**"))
     assert ending(result) == ("decided", "consensus", "agreement", 0)
-    assert (result.position, result.usage.calls, result.dissent) == ("Ship it", 3, [])
-    assert (result.usage.input_tokens, result.usage.output_tokens) == (300, 60)
-    kinds = [entry.type for entry in result.transcript]
-    assert kinds == ["handshake"] * 3 + ["task_proposal"] + ["analysis"] * 3 + ["consensus"]
+    assert (result.position, result.usage.calls, result.dissent) == ("Ship it", 6, [])
+    assert (result.usage.input_tokens, result.usage.output_tokens) == (600, 120)
+    kinds = [entry.type for entry in result.transcript][5:]
+    assert kinds == ["task_proposal", *["analysis"] * 5, "synthesis", "consensus"]
+
+
+def test_a_brief_panel_answers_with_the_winning_draft():
+    first = says(analyze={"position": "A", "main_response": "As drafted."})
+    result = deliberate(panel_of(first, *"AAAA").model_copy(update={"brief": True}))
+    assert (result.answer, result.usage.calls) == ("As drafted.", 5)
 
 
 def test_without_early_exit_a_unanimous_panel_still_argues():
@@ -50,33 +50,43 @@ def test_a_panel_of_one_reports_single():
     assert ending(deliberate(panel_of("A"))) == ("decided", "single", "agreement", 0)
 
 
-def test_a_majority_wins_without_ballots_and_dissent_is_shown():
+def test_a_majority_wins_in_eleven_calls_and_dissent_is_shown():
     panel = panel_of("MongoDB", "Postgres", "Postgres", "MongoDB", "Postgres")
     result = deliberate(panel, options=OPTIONS)
     assert ending(result) == ("decided", "vote", "agreement", 1)
-    assert (result.position, result.usage.calls) == ("Postgres", 15)
+    assert (result.position, result.usage.calls) == ("Postgres", 11)
     assert [(it.position, it.votes) for it in result.tally] == [("Postgres", 3), ("MongoDB", 2)]
-    assert [it.member for it in result.dissent] == ["m0", "m3"]
+    why = "MongoDB costs least."
+    assert [(it.member, it.reason) for it in result.dissent] == [("m0", why), ("m3", why)]
+    assert result.support == 0.6
     assert result.insights == ["MongoDB is practical.", "Postgres is practical."]
     assert (result.confidence, result.would_change_if) == (0.8, "The costs double.")
 
 
-def test_confidence_never_weighs_a_vote():
-    sure = says(synthesize={"position": "B", "confidence": 1}, analyze="B")
-    doubters = [says("A", synthesize={"confidence": 0.01}) for _ in range(2)]
-    assert deliberate(panel_of(sure, *doubters)).position == "A"
+def test_confidence_never_weighs_a_vote_and_is_that_of_the_winning_side():
+    sure = says(analyze={"position": "B", "confidence": 1})
+    doubters = [says(analyze={"position": "A", "confidence": it}) for it in (0.1, 0.3)]
+    result = deliberate(panel_of(sure, *doubters))
+    assert (result.position, result.confidence) == ("A", 0.2)
 
 
-def test_the_answer_is_the_earliest_holders_latest_write_up():
-    convert = says("B", synthesize={"position": "A", "main_response": "The convert's text."})
-    founder = says("A", synthesize={"main_response": "The founder's revision."})
-    assert deliberate(panel_of(convert, founder, "C")).answer == "The founder's revision."
+def test_a_majority_of_drafts_falls_only_to_every_seats_ballot():
+    def run(converts):
+        majority = [says("A", critique=lambda asked: asked.ranked("B")) for _ in range(converts)]
+        return deliberate(panel_of(*majority, *"A" * (3 - converts), "B", "B"))
+
+    assert run(converts=2).position == "A"
+    rescued = run(converts=3)
+    assert (rescued.position, rescued.support, rescued.usage.calls) == ("B", 0.4, 11)
 
 
-def test_adopting_takes_over_the_proposal_as_shown():
+def test_with_no_leader_only_the_contenders_revise_and_may_adopt():
     follower = says("B", synthesize=lambda asked: {"adopt": asked.label_of("A")})
-    result = deliberate(panel_of(follower, "A", "C"))
-    assert (result.position, result.tally[0].members) == ("A", ["m1", "m0"])
+    models = [follower, says("A"), says("A"), says("B"), says("C")]
+    result = deliberate(panel_of(*models))
+    assert [len(it.prompts("synthesize")) for it in models] == [1, 1, 0, 0, 0]
+    assert (result.position, set(result.tally[0].members)) == ("A", {"m0", "m1", "m2"})
+    assert result.support == 0.4
 
 
 @pytest.mark.parametrize(
@@ -91,11 +101,11 @@ def test_ballots_find_the_position_that_beats_every_rival():
     def alphabetical(asked):
         return {"ranking": sorted(asked.proposals, key=asked.proposals.get)}
 
-    models = [says(name, vote=alphabetical) for name in ("Dig", "Cut", "Add", "Buy")]
+    models = [says(name, critique=alphabetical) for name in ("Dig", "Cut", "Add", "Buy")]
     result = deliberate(panel_of(*models))
-    assert (result.position, result.decided_by, result.usage.calls) == ("Add", "vote", 16)
-    assert result.tally[0].margins == {"Dig": 2, "Cut": 2, "Buy": 2}
-    assert "Position: Dig" not in models[0].prompts("vote")[0]
+    assert (result.position, result.decided_by, result.usage.calls) == ("Add", "vote", 9)
+    assert result.tally[0].margins == {"Dig": 4, "Cut": 4, "Buy": 4}
+    assert [len(it.prompts("write_up")) for it in models] == [0, 0, 1, 0]
 
 
 def test_a_loop_makes_the_decider_decide():
@@ -104,6 +114,14 @@ def test_a_loop_makes_the_decider_decide():
     assert ending(result) == ("decided", "forced", "loop", 1)
     assert (result.position, result.reason) == ("C", "Cheapest.")
     assert "held by 1 of 3" in decider.prompts("decide")[0]
+
+
+def test_a_pick_that_was_not_written_up_is_written_up_after_the_decider():
+    decider = says("A", decide=lambda asked: {"choice": asked.label_of("C"), "reason": "Cheapest."})
+    outsider = says("C", write_up={"main_response": "The case for C, in full."})
+    result = deliberate(panel_of(decider, "A", "B", "B", outsider, decider=0, agreement=1))
+    assert (result.position, result.answer) == ("C", "The case for C, in full.")
+    assert "Cheapest." in outsider.prompts("write_up")[0]
 
 
 def test_loop_threshold_counts_the_drafts_as_the_first():
@@ -144,18 +162,26 @@ def test_the_leader_is_taken_if_the_decider_fails():
     assert result.absent[0].member == "m0"
 
 
-@pytest.mark.parametrize(("max_calls", "calls"), [(2, 2), (3, 3), (6, 3), (7, 7), (10, 7)])
-def test_max_calls_keeps_back_the_deciders_call(max_calls, calls):
+@pytest.mark.parametrize("max_calls", range(2, 14))
+def test_max_calls_keeps_back_the_deciders_call(max_calls):
     panel = panel_of(wandering("a"), wandering("b"), decider=0, max_calls=max_calls)
     result = deliberate(panel)
-    assert (result.stop_reason, result.usage.calls) == ("budget", calls)
+    assert result.stop_reason == "budget" and max_calls - 2 <= result.usage.calls <= max_calls
     assert result.decided_by == ("rule" if max_calls == 2 else "forced")
 
 
 def test_max_tokens_stops_the_run():
-    result = deliberate(panel_of(wandering("a"), wandering("b"), decider=0, max_tokens=900))
-    assert (result.stop_reason, result.turns) == ("budget", 1)
-    assert result.usage.input_tokens + result.usage.output_tokens <= 900
+    result = deliberate(panel_of(wandering("a"), wandering("b"), decider=0, max_tokens=2400))
+    assert (result.stop_reason, result.decided_by) == ("budget", "forced")
+    assert 1200 < result.usage.tokens <= 2400
+
+
+def test_no_draft_is_asked_for_if_the_drafts_would_pass_a_budget():
+    panel = panel_of("A", "B", max_tokens=20_000)
+    attached = [{"name": "big.txt", "text": "Nothing of note here. " * 50_000}]
+    result = deliberate(panel, attachments=attached, trust_input=True)
+    assert (result.status, result.stop_reason, result.usage.calls) == ("failed", "budget", 0)
+    assert "`max_tokens`" in result.error
 
 
 def test_max_seconds_stops_the_run():
@@ -168,7 +194,7 @@ def test_max_seconds_stops_the_run():
 
 
 def test_an_absent_members_last_position_stands():
-    vanishing = says("A", synthesize=RuntimeError("gone"))
+    vanishing = says("A", critique=RuntimeError("gone"))
     result = deliberate(panel_of(vanishing, "A", "B"))
     assert (result.position, result.decided_by) == ("A", "vote")
     assert [(it.member, it.reason) for it in result.absent] == [("m0", "gone.")]
@@ -190,20 +216,19 @@ def test_a_panel_that_cannot_decide_is_not_forced():
     assert (result.position, result.missing) == (None, ["What is the budget?"])
 
 
-def test_the_critique_ring_shifts_and_is_anonymous():
-    models = [wandering(name) for name in "abc"]
-    result = deliberate(panel_of(*models, max_turns=3))
-    by_turn = [
-        {
-            it.sender: it.receiver
-            for it in result.transcript
-            if it.type == "critique" and it.payload["turn"] == turn
-        }
-        for turn in (1, 2, 3)
-    ]
-    assert all(sender != receiver for ring in by_turn for sender, receiver in ring.items())
-    assert by_turn[0] != by_turn[1] != by_turn[2]
-    assert not any("m1" in prompt for prompt in models[0].prompts("critique"))
+def test_a_critic_reads_each_position_once_with_no_name_or_head_count():
+    models = [says(it) for it in "AAABC"]
+    deliberate(panel_of(*models))
+    (asked,) = (it for it in models[4].asked if it.phase == "critique")
+    assert sorted(asked.proposals.values()) == ["A", "B", "C"]
+    assert not re.search(r"\bm\d|held by", asked.prompt)
+
+
+def test_on_a_large_panel_each_critic_reads_a_sample_and_each_proposal_is_read_as_often():
+    models = [says(f"Route {number}") for number in range(16)]
+    deliberate(panel_of(*models, max_turns=1))
+    read = [position for it in models for position in it.asked[1].proposals.values()]
+    assert set(Counter(read).values()) == {8} and len(set(read)) == 16
 
 
 def test_prompts_do_not_grow_with_the_turns():

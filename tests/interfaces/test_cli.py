@@ -36,7 +36,7 @@ def test_progress_goes_to_stderr_and_the_decision_to_stdout(moot, gemini):
     assert done.returncode == 0 and done.stdout.startswith("Decision: Plan of the Creative")
     assert "Critiquing, turn 1" in done.stderr and "Critiquing" not in done.stdout
     assert moot("show", "first").stdout == moot("resume", "first").stdout == done.stdout
-    assert "first" in moot("runs").stdout and len(gemini.asked) == 20
+    assert "first" in moot("runs").stdout and len(gemini.asked) == 11
     assert moot("ask", "Again?", "--run-id", "first").returncode == 2
 
 
@@ -81,7 +81,7 @@ def test_a_pause_is_answered_from_another_process(moot, spawn, pair, gemini):
     Path(pair).unlink()
     assert moot("resume", "p", "--reply", "neither").returncode == 4
     output, _ = spawn("resume", "p", "--reply", "2", "--json").communicate()
-    assert (json.loads(output)["decided_by"], len(gemini.asked)) == ("human", 6)
+    assert (json.loads(output)["decided_by"], len(gemini.asked)) == ("human", 8)
 
 
 def test_at_a_terminal_the_person_is_asked_there(spawn, pair):

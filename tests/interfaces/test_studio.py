@@ -66,7 +66,7 @@ def test_runs_start_from_a_form_and_from_chat(studio):
     chat = studio.runs.wait(
         thread, "council", input={"messages": [{"type": "human", "content": "Why?"}]}
     )
-    assert (chat["result"]["question"], chat["result"]["usage"]["calls"]) == ("Why?", 20)
+    assert (chat["result"]["question"], chat["result"]["usage"]["calls"]) == ("Why?", 11)
     assert [it["type"] for it in chat["messages"]] == ["ai", "human", "ai"]
 
 

@@ -44,7 +44,7 @@ def langsmith(monkeypatch, gemini):
 
 def test_a_run_is_one_trace_with_a_span_per_node_and_call(langsmith, gemini, spawn):
     def behave(asked):
-        if asked.phase == "vote" and asked.role == "Risk analyst":
+        if asked.phase == "critique" and asked.role == "Risk analyst":
             return gemini_error(403, f"The key {os.environ['GOOGLE_API_KEY']} is suspended.")
         return split_by_role(asked)
 

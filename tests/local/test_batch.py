@@ -6,8 +6,10 @@ import jsonschema
 import numpy as np
 import pytest
 
+from moot.models.local.prompting import local_arguments, opens_in_prose
 from moot.models.local.request import Finished
-from moot.prompts.forms import Approval, Ballot, Critique, Draft, Form, Rating, Revision
+from moot.prompts.forms import Form
+from moot.protocol.replies import Approval, Ballot, Critique, Draft, Rating, Revision, WriteUp
 from tests.local.models import finish, load_batch, submit, text_of
 
 SHARED = "".join(f"Fact {number} is known. " for number in range(32))
@@ -121,12 +123,21 @@ def test_even_a_random_model_fills_every_form(tiny, follow_up):
         Form(Revision, {"adopt": labels}),
         Form(Ballot, {"ranking": labels}),
         Form(Rating),
-        Form(Critique, without=frozenset({"violation"})),
+        Form(Critique, {"ranking": labels}),
+        Form(WriteUp),
         Form(Approval),
     ]
-    words = dict.fromkeys(forms[0].words, (1, 2))
+    words = dict.fromkeys(local_arguments(forms[0])["words"], (1, 2))
     calls = [
-        submit(batch, "Go", 1900, form.local_schema, words, 1, form.opens_in_prose and follow_up)
+        submit(
+            batch,
+            "Go",
+            1900,
+            local_arguments(form)["schema"],
+            words,
+            1,
+            opens_in_prose(form) and follow_up,
+        )
         for form in forms
     ]
     # Left to itself, a random model would never end a string.
@@ -136,8 +147,8 @@ def test_even_a_random_model_fills_every_form(tiny, follow_up):
     finish(batch)
     replies = [json.loads(text_of(events)) for _, events in calls]
     for form, reply in zip(forms, replies, strict=True):
-        jsonschema.validate(reply, form.schema)
-        assert list(reply) == list(form.schema["properties"])
+        jsonschema.validate(reply, local_arguments(form)["schema"])
+        assert list(reply) == list(local_arguments(form)["schema"]["properties"])
     assert sorted(replies[2]["ranking"]) == sorted(labels)
 
 

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from moot.models.local.guesses import Guesser
 from moot.models.local.rules import Rules
 from moot.models.local.scanner import Scanner
-from moot.prompts.forms import Ballot, Form
+from moot.prompts.forms import Form
+from moot.protocol.replies import Ballot
 
 
 def after(text, schema=None, **words):

@@ -44,7 +44,7 @@ async def ask_with_progress(client):
     asked = {"question": "Which?", "options": ["Tea", "Coffee"]}
     result = (await client.call_tool("ask_panel", asked, None, note)).structured_content
     assert (result["position"], result["decided_by"]) == ("Tea", "consensus")
-    assert [done for done, _ in steps] == [1, 2]
+    assert [done for done, _ in steps] == [1, 2, 3]
     assert steps[1][1].startswith(f"Run {result['run_id']}: analyze")
     return result
 

@@ -11,7 +11,7 @@ from google.genai.types import GenerateContentConfig
 
 from moot import Member, Panel, ask, flow, resume
 from moot.models.failures import diagnose
-from moot.prompts import forms
+from moot.protocol import replies
 from tests.scripted import PHASES, run
 from tests.standin import Raw, gemini_error, gemini_reply, split_by_role
 
@@ -23,9 +23,9 @@ def solo(**limits):
 def test_each_member_sends_its_temperature_and_the_schema(gemini):
     result = ask("Which?", options=["Trams", "Buses"], model="gemma-4-31b-it")
     settings = [asked.request["generationConfig"] for asked in gemini.asked]
-    assert sorted(it["temperature"] for it in settings) == [0.2, 0.3, 0.4, 0.5, 0.8]
+    assert sorted(it["temperature"] for it in settings) == [0.2, 0.3, 0.3, 0.4, 0.5, 0.8]
     assert gemini.asked[0].schema["properties"]["position"]["enum"] == ["Trams", "Buses"]
-    assert (result.usage.input_tokens, result.transcript[-2].payload["model"]) == (500, "stand-in")
+    assert (result.usage.input_tokens, result.transcript[-2].payload["model"]) == (600, "stand-in")
 
 
 def test_max_output_tokens_is_sent(gemini):
@@ -55,13 +55,14 @@ def test_schemas_keep_their_order_and_use_only_keywords_that_gemini_supports(gem
     ask("Which?", panel="product")
     ask("Which?", panel="validated")
     ask("Which?")
+    ask("Which?", panel=Panel(members=Panel.load("council").members[:2]))
     flow("Build it")
     assert {asked.phase for asked in gemini.asked} == set(PHASES.values())
     # The SDK's description of the field lists them, each in backticks.
     listed = GenerateContentConfig.model_fields["response_json_schema"].description
     for asked in gemini.asked:
         assert keywords(asked.schema) <= set(re.findall(r"-\s+`(\w+)`", listed))
-        fields = list(getattr(forms, asked.schema["title"]).model_fields)
+        fields = list(getattr(replies, asked.schema["title"]).model_fields)
         sent = list(asked.schema["properties"])
         assert sent == asked.schema["required"] == sorted(sent, key=fields.index)
 

@@ -8,7 +8,8 @@ from langchain_core.language_models import FakeListChatModel
 
 from moot import Member, Panel, ask
 from moot.models.providers import _clients
-from moot.prompts.forms import Draft, Form
+from moot.prompts.forms import Form
+from moot.protocol.replies import Draft
 from moot.settings import DEFAULT_GEMINI_MODEL
 from tests.scripted import Asked, deliberate, panel_of, run
 from tests.standin import Loopback

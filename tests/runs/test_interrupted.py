@@ -38,7 +38,8 @@ def test_a_kill_after_seven_replies_pays_for_none_of_them_again(database, gemini
     result = json.loads(resumed.stdout)
     assert (resumed.returncode, result["status"]) == (0, "decided")
     assert all(reply in result["transcript"] for reply in seven)
-    assert len(gemini.asked) == result["usage"]["calls"] - 7
+    # The three that were in flight at the kill are sent again, and both tries count.
+    assert (len(gemini.asked), result["usage"]["calls"]) == (4, 14)
 
     gemini.asked.clear()
     assert json.loads(moot("resume", "seven", "--json").stdout) == result

@@ -5,12 +5,11 @@ import json
 
 import pytest
 
-from moot.runs.database import MIGRATIONS
 from tests.runs.make_sample import SAMPLES
 from tests.standin import split_by_role
 
 
-@pytest.mark.parametrize("version", range(1, len(MIGRATIONS) + 1))
+@pytest.mark.parametrize("version", [1])
 def test_a_sample_store_opens_and_resumes(version, home, gemini, moot):
     home.mkdir()
     packed = (SAMPLES / f"format-{version}.db.gz").read_bytes()

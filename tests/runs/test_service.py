@@ -89,7 +89,8 @@ async def test_a_paused_run_reports_its_time_so_far(runs, in_a_stage):
 async def test_a_cancel_from_elsewhere_drops_the_call_under_way(runs, elsewhere):
     run_id, panel, held = await held_run(runs)
     cancelled = await elsewhere.cancel(run_id)
-    assert (cancelled.status, cancelled.usage.calls) == ("cancelled", 2)
+    assert (cancelled.status, cancelled.usage.calls) == ("cancelled", 3)  # One is unanswered.
+    assert cancelled.trusted_input
     await asyncio.wait_for(held.dropped.wait(), 10)
     await runs.resume(run_id, plan=panel)
     assert await runs.outcome(run_id) == cancelled
@@ -103,7 +104,7 @@ async def test_a_failed_run_resumes_with_only_the_missing_replies(runs):
     assert (await runs.outcome(run_id)).stop_reason == "no_quorum"
     seen = await runs.resume(run_id, plan=panel)
     assert (await runs.outcome(run_id, after=seen)).status == "decided"
-    assert [len(member.model.asked) for member in panel.members] == [1, 2, 2]
+    assert [len(member.model.asked) for member in panel.members] == [2, 2, 2]
 
 
 async def test_a_run_with_python_models_asks_for_them_again(runs):

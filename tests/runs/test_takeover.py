@@ -23,7 +23,7 @@ async def test_a_run_under_way_is_not_run_twice(runs, elsewhere):
             await service.resume(run_id, plan=panel)
     held.go.set()
     assert (await elsewhere.outcome(run_id)).status == "decided"
-    assert calls(panel) == 3
+    assert calls(panel) == 4
 
 
 async def test_an_execution_that_lost_its_run_writes_nothing(runs, elsewhere, monkeypatch):
@@ -31,7 +31,7 @@ async def test_an_execution_that_lost_its_run_writes_nothing(runs, elsewhere, mo
     run_id, _, held = await held_run(runs)
     successor = panel_of("A", "A", "A")
     assert (await elsewhere.dispatcher.execute(run_id, successor)).status == "decided"
-    assert calls(successor) == 1
+    assert calls(successor) == 2
     before = await rows(elsewhere)
     held.step = "B"
     held.go.set()
@@ -57,7 +57,9 @@ def _model(position):
     def reply(asked):
         return numbered(asked, split=False) | {"position": position}
 
-    return says(analyze=reply, synthesize=reply, critique=numbered, gate=numbered)
+    return says(
+        analyze=reply, synthesize=reply, critique=numbered, write_up=numbered, gate=numbered
+    )
 
 
 def a_panel():

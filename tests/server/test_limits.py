@@ -11,7 +11,7 @@ from moot.models.call import Call
 from moot.server.gateway import Gateway
 from moot.server.mcp.tools import create_mcp
 from tests.server.calls import outcome, start, write_pair
-from tests.standin import gemini_error, split_by_role
+from tests.standin import Raw, gemini_error, gemini_reply, split_by_role
 
 MEMBERS = "".join(
     f'[[members]]\nname = "{it}"\nrole = "{it}"\ncan_decide = {str(it == "a").lower()}\n'
@@ -32,14 +32,20 @@ def wander(asked):
 
 
 def deadlock(asked):
-    """Each member keeps a position of its own, and no ballot counts."""
-    if asked.phase == "vote":
-        return {"ranking": ["no such label"]}
-    return split_by_role(asked)
+    """Each member keeps a position of its own, and ranks that alone."""
+    return split_by_role(asked) if asked.phase == "analyze" else None
 
 
 def two_to_one(asked):
-    return {"position": "Trams" if asked.role == "c" else "Buses"} if asked.phase != "vote" else {}
+    return (
+        {"position": "Trams" if asked.role == "c" else "Buses"} if asked.phase == "analyze" else {}
+    )
+
+
+def wordy(asked):
+    reply = gemini_reply(json.dumps(asked.reply(**wander(asked) or {})))
+    counts = {"promptTokenCount": 100, "candidatesTokenCount": 4000, "totalTokenCount": 4100}
+    return Raw(200, reply | {"usageMetadata": counts})
 
 
 def one_is_gone(asked):
@@ -54,7 +60,8 @@ CASES = {
     "quorum": (3, one_is_gone, {"stop_reason": "no_quorum"}),
     "early_exit": (False, lambda asked: None, {"turns": 1}),
     "max_calls": (4, wander, {"stop_reason": "budget"}),
-    "max_tokens": (500, wander, {"stop_reason": "budget"}),
+    "max_tokens": (4000, wander, {"stop_reason": "budget"}),
+    "max_cost": (0.2, wordy, {"stop_reason": "budget"}),
     "max_seconds": (1e-6, wander, {"stop_reason": "budget"}),
 }
 

@@ -2,6 +2,7 @@ import json
 import logging
 from collections import Counter
 
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from moot.runs import observability
@@ -39,6 +40,7 @@ def test_resumed_runs_are_counted_once(serve, gemini, tmp_path):
         http.post(f"/runs/{other}/cancel")
 
     until(lambda: (totals(http) - before)["moot_retries_total decided"])
+    spent = [http.get(f"/runs/{it}").json()["usage"]["cost"] for it in (run_id, other)]
     replies = len(gemini.asked) - 1
     assert totals(http) - before == {
         "moot_runs_total failed": 1,
@@ -50,6 +52,7 @@ def test_resumed_runs_are_counted_once(serve, gemini, tmp_path):
         "moot_model_seconds_count": replies,
         "moot_tokens_total input": 100 * replies,
         "moot_tokens_total output": 20 * replies,
+        "moot_cost_dollars_total": pytest.approx(sum(spent)),
     }
 
 

@@ -17,7 +17,8 @@ from moot.models import call, hedge
 from moot.models.call import Allowance, Call
 from moot.models.providers import client_for
 from moot.models.throttle import throttle_for
-from moot.prompts.forms import Critique, Form
+from moot.prompts.forms import Form
+from moot.protocol.replies import Critique
 from tests.scripted import says
 from tests.standin import gemini_error
 
@@ -58,8 +59,8 @@ async def test_a_run_outlives_a_call_that_hangs_and_counts_its_copy(gemini, monk
     await aask("Warm up?")
     gemini.behave, gemini.asked = in_turn(gemini.hang), []
     result = await aask("Which?")
-    assert (result.decided_by, result.usage.calls, len(gemini.asked)) == ("consensus", 6, 6)
-    assert gemini.asked[0].request == gemini.asked[-1].request
+    assert (result.decided_by, result.usage.calls, len(gemini.asked)) == ("consensus", 7, 7)
+    assert gemini.asked[0].request == gemini.asked[-2].request
 
 
 @pytest.mark.parametrize(

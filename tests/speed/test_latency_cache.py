@@ -27,4 +27,4 @@ def test_each_command_adds_to_what_the_last_one_earned(spawn, gemini, home):
     for _ in range(2):
         assert spawn("ask", "Which?").wait() == 0
     (memory,) = json.loads((home / FILE).read_text()).values()
-    assert (len(memory["times"]["analyze:0"]), round(memory["credit"], 2)) == (10, 1.5)
+    assert (len(memory["times"]["analyze:0"]), round(memory["credit"], 2)) == (10, 1.8)

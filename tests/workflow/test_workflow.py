@@ -252,7 +252,7 @@ def test_a_stage_may_be_written_before_one_it_depends_on():
     assert [it.name for it in plan.in_order()] == ["early", "late"]
 
 
-@pytest.mark.parametrize("limit", [{"max_calls": 5}, {"max_tokens": 450}])
+@pytest.mark.parametrize("limit", [{"max_calls": 5}, {"max_tokens": 3000}])
 def test_budgets_bound_the_whole_workflow_and_resuming_grants_them_again(limit):
     plan = workflow(stage("one"), stage("two"), stage("three"), limits=limit)
     stopped = flow("Task", workflow=plan)

@@ -100,6 +100,8 @@ class Scanner:
             shown = json.loads(literal)
             self.key = self.rules.names.get(shown, shown)
             literal = json.dumps(self.key, ensure_ascii=False).encode()
+        elif self.at_key:  # An object's key within a field goes by `field.key`.
+            self.key = f"{self.key.partition('.')[0]}.{json.loads(literal)}"
         elif self.in_nullable and text == NULL.encode():
             literal = text
         elif (heading := self._heading(text))[1]:

@@ -17,14 +17,13 @@ from fastapi import FastAPI
 from moot import settings
 from moot.a2a.parts import SAFEGUARD, is_remote
 from moot.a2a.wire import GUARD, MEMBER, RemoteTask
+from moot.asking.member import MemberCall
 from moot.errors import CallError, GuardError, InputError, SetupError
 from moot.guards.callers import refuse_circle
 from moot.guards.request import Request
 from moot.guards.screening import first_block, screen_text
-from moot.models.call import Allowance
 from moot.models.providers import client_for
-from moot.nodes.errand import reply_in_role
-from moot.nodes.guard import brief_of, outside_text
+from moot.nodes.guard import input_of, outside_text
 from moot.panel import Member, Roster
 from moot.result import Block
 from moot.server.a2a import messages
@@ -106,11 +105,10 @@ class MemberAgent(PartAgent):
 
     async def _answer(self, message: Message) -> Message | Task:
         remote_task, request = await _remote_task(message)
-        roster, record = self._roster, dict[str, Any]()
-        brief = brief_of(dict(request))  # type: ignore[arg-type]
+        roster, given = self._roster, input_of(dict(request))
         refuse_circle(roster, remote_task.callers)
         try:
-            if block := await self._first_block([*outside_text(brief), *remote_task.quoted_text()]):
+            if block := await self._first_block([*outside_text(given), *remote_task.quoted_text()]):
                 reason = f'Blocked by the guard ({block.source}): "{block.passage}"'
                 return _ended(
                     TaskState.TASK_STATE_REJECTED, reason, {"blocked": block.model_dump()}
@@ -118,14 +116,16 @@ class MemberAgent(PartAgent):
             assignment = remote_task.assignment(
                 self._member, request.options, await self._harmless(remote_task.notes)
             )
-            config: Any = {"run_name": self._member.name, "tags": [f"phase:{remote_task.phase}"]}
-            reply = await reply_in_role(brief, roster, assignment, Allowance(), record, config)
+            config = {"run_name": self._member.name, "tags": [f"phase:{remote_task.phase}"]}
+            options = {"config": config, "max_cost": roster.limits.max_cost}
+            reply = await (call := MemberCall(given, roster, assignment, options=options)).reply()
         except (CallError, GuardError, SetupError) as error:
             lasting = getattr(error, "lasting", True)
             return _ended(TaskState.TASK_STATE_FAILED, str(error), {"lasting": lasting})
         text = reply[assignment.form.text_field]
         lines = [reply.get("position"), *(text if isinstance(text, list) else [text])]
-        data = {"reply": reply, "usage": record["usage"], "omitted": record.get("omitted", [])}
+        usage, omitted = call.account["usage"].model_dump(), call.account["omitted"]
+        data = {"reply": reply, "usage": usage, "omitted": omitted}
         return _message("\n\n".join(filter(None, lines)), data)
 
     async def _first_block(self, texts: list[tuple[str, str]]) -> Block | None:

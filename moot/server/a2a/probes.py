@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 
 from moot import settings
-from moot.a2a.call import probe
+from moot.a2a.direct import probe
 from moot.a2a.parts import SAFEGUARD, guard_member, is_remote
 from moot.panel import Panel
 from moot.server.gateway import Gateway

@@ -1,10 +1,11 @@
-"""A result in words: how it was reached, and a decision record in Markdown."""
+"""How a result was reached, how far to trust it, what it cost, and what stands below it."""
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
+from moot.protocol.format1 import is_format_1
+from moot.protocol.transcript import BallotEntry, DraftEntry, read
 from moot.result import Result
-from moot.text import one_line, printable
+from moot.text import as_sentence, dollars
 
 _DECIDED_BY = {
     "consensus": "consensus of every seat",
@@ -22,7 +23,6 @@ _STOPPED_BY = {
     "budget": "its budget was spent",
     "cannot_decide": "most members could not decide",
 }
-_MARKUP = re.compile(r"([\\`*_\[\]<>|&#!~])")
 
 
 def how(result: Result) -> str:
@@ -45,10 +45,19 @@ def counted(number: int, thing: str) -> str:
     return f"{number:,} {thing}{'' if number == 1 else 's'}"
 
 
+def trust(result: Result) -> str:
+    """What the drafts say of the position, apart from any discussion. Empty for a lone member."""
+    drafts = sum(isinstance(it, DraftEntry) for it in read(result.transcript))
+    if result.support is None or result.stages or drafts < 2:
+        return ""
+    return f"{round(result.support * drafts)} of {drafts} independent drafts held it."
+
+
 def cost(result: Result) -> str:
     usage = result.usage
     tokens = f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
-    return f"{counted(usage.calls, 'call')}, {tokens}, {usage.seconds:.1f} s"
+    price = "" if is_format_1(result) else f", {dollars(usage.cost)}"
+    return f"{counted(usage.calls, 'call')}, {tokens}, {usage.seconds:.1f} s{price}"
 
 
 def sections(result: Result) -> dict[str, list[str]]:
@@ -58,12 +67,9 @@ def sections(result: Result) -> dict[str, list[str]]:
         "Reason": [result.reason],
         "Review": [f"{review.rating}/5. {review.explanation}"] if review else [],
         "Stages": list(_stage_lines(result)),
-        "Would change if": [result.would_change_if],
-        "Missing": result.missing,
-        "Tally": [] if result.stages else list(_tally_lines(result)),
-        "Dissent": [f"{it.member}: {it.position}" for it in result.dissent],
-        "Insights": [] if result.stages else result.insights,
+        **(_format_1_findings(result) if is_format_1(result) else _findings(result)),
         "Absent": [f"{it.member}: {it.reason}" for it in result.absent],
+        "Not awaited": [f"{it.member}: {it.reason}" for it in result.not_awaited],
         "Not consulted": result.not_consulted,
         "Out of role": [f"{it.member} ({it.outcome}): {it.reason}" for it in result.violations],
         "Not shown to members": result.omitted,
@@ -73,8 +79,39 @@ def sections(result: Result) -> dict[str, list[str]]:
     return {title: lines for title, lines in filled.items() if lines}
 
 
+def _findings(result: Result) -> dict[str, Sequence[str | None]]:
+    def points(kind: str) -> list[str]:
+        return [it.as_text() for it in result.points if it.kind == kind]
+
+    return {
+        "Agreed": points("agreed"),
+        "Disputed": points("disputed"),
+        "Dissent": [it.as_text() for it in result.dissent],
+        "Raised by one member": points("minority"),
+        "Insights": [] if result.points or result.stages else result.insights,
+        "Alternatives rejected": [
+            f"{as_sentence(it.position)} {it.reason}" for it in result.rejected
+        ],
+        "Would change if": [result.would_change_if],
+        "Missing": result.missing,
+        "Open questions": [it for it in result.open_questions if it not in result.missing],
+        "Next steps": result.next_steps,
+        "Tally": [] if result.stages or len(result.tally) < 2 else list(_tally_lines(result)),
+    }
+
+
+def _format_1_findings(result: Result) -> dict[str, Sequence[str | None]]:
+    return {
+        "Would change if": [result.would_change_if],
+        "Missing": result.missing,
+        "Tally": [] if result.stages else list(_tally_lines(result)),
+        "Dissent": [f"{it.member}: {it.position}" for it in result.dissent],
+        "Insights": [] if result.stages else result.insights,
+    }
+
+
 def _tally_lines(result: Result) -> Iterator[str]:
-    had_ballots = any("ranking" in entry.payload for entry in result.transcript)
+    had_ballots = any(isinstance(it, BallotEntry) for it in read(result.transcript))
     for it in result.tally:
         margins = ", ".join(f"{margin:+d}" for margin in it.margins.values())
         head_to_head = f"; head to head {margins}" if had_ballots and margins else ""
@@ -97,43 +134,3 @@ def _stage_lines(result: Result) -> Iterator[str]:
             )
             line += f"; {verdict} by {gate.approver}. {' '.join(gate.reasons)}"
         yield line
-
-
-def to_markdown(result: Result) -> str:
-    """A decision record. Outside text is escaped or fenced, so it can't add links or HTML."""
-    date = result.transcript[0].timestamp[:10] if result.transcript else "not started"
-    facts = [f"Date: {date}", f"Run: {result.run_id}", f"Panel: {result.panel}", how(result)]
-    if result.confidence is not None:
-        facts.append(f"Mean stated confidence: {result.confidence:.0%}")
-    blocks = [f"# {_escaped(one_line(result.question, 100))}", _bullets([*facts, cost(result)])]
-    blocks += ["## Question", _verbatim(result.question), "## Decision"]
-    if result.position and not result.stages:
-        blocks += [f"**{_escaped(result.position)}**", _verbatim(result.answer or "")]
-    elif result.status != "decided":
-        blocks.append(_verbatim(result.as_text()))
-    for stage in result.stages:
-        if stage.deliverable:
-            blocks += [f"### {_escaped(stage.name)}", _verbatim(stage.deliverable)]
-    seats = (it for it in result.transcript if "role" in it.payload)
-    panel = dict.fromkeys(
-        f"{it.sender}: {it.payload['role']} ({it.payload['model']})" for it in seats
-    )
-    for title, lines in (sections(result) | {"Members": list(panel)}).items():
-        blocks += [f"## {title}", _bullets(lines)]
-    return printable("\n\n".join(blocks)).strip() + "\n"
-
-
-def _escaped(text: str) -> str:
-    return _MARKUP.sub(r"\\\1", one_line(text))
-
-
-def _bullets(lines: Iterable[str]) -> str:
-    return "\n".join(f"- {_escaped(line)}" for line in lines)
-
-
-def _verbatim(text: str) -> str:
-    """Text as a quotation. Its own formatting is kept, unless it could load or link anything."""
-    if re.search(r"<\S|\]\s*[(:\[]", text):
-        fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
-        return f"{fence}text\n{text}\n{fence}"
-    return "\n".join(f"> {line}".rstrip() for line in text.splitlines())

@@ -5,16 +5,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from moot import Member
-from moot.nodes.guard import brief_of
-from moot.prompts.composing import SHORT_QUESTION_CHARACTERS, Assignment, Quote, compose
-from moot.prompts.forms import Critique, Draft, Form
+from moot.models.local.prompting import SHORT_QUESTION_CHARACTERS, fenced, local_layout
+from moot.nodes.guard import input_of
+from moot.prompts.composing import Assignment, Quote, compose
+from moot.prompts.forms import Form
+from moot.protocol.replies import Critique, Draft
 
 MEMBER = Member(name="m", role="Painter")
 
 
 def plain(question, phase, form, **parts):
-    assignment = Assignment(MEMBER, phase, form, is_plain=True, **parts)
-    prompt = compose(brief_of({"question": question}), assignment, 10_000, len)
+    assignment = Assignment(MEMBER, phase, form, **parts)
+    prompt = compose(input_of({"question": question}), assignment, 10_000, len, local_layout)
     return "\n".join(message.text for message in prompt.messages)
 
 
@@ -39,5 +41,5 @@ def test_required_text_is_asked_for():
 
 @given(st.text('"a\n'), st.text('"a\n'))
 def test_no_text_can_close_its_fence(title, text):
-    _, fence, inside = Quote(title, text).plainly_fenced().split("\n", 2)
+    _, fence, inside = fenced(Quote(title, text)).split("\n", 2)
     assert inside == f"{text}\n{fence}" and fence not in text and set(fence) == {'"'}

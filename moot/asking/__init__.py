@@ -1,0 +1,1 @@
+"""How nodes ask members and people, and report what they said."""

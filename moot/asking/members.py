@@ -1,0 +1,124 @@
+"""Puts one phase's assignments to the members, each as a checkpointed task of its own."""
+
+import asyncio
+import secrets
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from statistics import median
+
+from langgraph.config import get_config
+
+from moot.asking.member import Fields, MemberCall
+from moot.asking.node_context import NodeContext
+from moot.asking.reporting import emit
+from moot.bridge import checkpointed
+from moot.errors import BudgetError, CallError, SetupError, UnusableReplyError
+from moot.models.call import Allowance
+from moot.prompts.composing import Assignment
+from moot.protocol import policy
+from moot.protocol.transcript import (
+    AbsenceEntry,
+    CallEntry,
+    Entry,
+    Message,
+    SkipEntry,
+    read,
+    write,
+)
+from moot.state import place
+
+# A reply is late at this multiple of the others' median time, and never before so many seconds.
+LATE = 2
+EARLIEST_LATE_SECONDS = 1.0
+
+
+@dataclass(frozen=True)
+class MemberTask:
+    assignment: Assignment
+    record: Callable[[Fields, Fields], Sequence[Entry]]
+    """Takes the reply and the fields common to all entries, and gives the entries."""
+
+
+async def ask_members(context: NodeContext, turn: int, tasks: Sequence[MemberTask]) -> list[Entry]:
+    """Every member's entries, in the order of `tasks`, however they arrive."""
+    if not tasks:
+        return []
+    phase, members = tasks[0].assignment.phase, [it.assignment.member for it in tasks]
+    emit(context.given, "phase", phase=phase, turn=turn, members=[it.name for it in members])
+    calls: policy.Calls = [(phase, it) for it in members]
+    spare, shares = context.budget.shares(calls, policy.reserved(context.run, phase))
+    allowance, give_up = Allowance(spare), asyncio.Event()
+
+    async def announced(started: Awaitable[list[Message]]) -> list[Entry]:
+        for message in (messages := await started):
+            emit(context.given, "message", message=message)
+        return read(messages)
+
+    replies = {}
+    for task, member, share in zip(tasks, members, shares, strict=True):
+        work = partial(_hear, context, task, turn, allowance, share, give_up)
+        started = checkpointed(f"{phase}:{member.name}", work)
+        replies[asyncio.create_task(announced(started))] = member
+    try:
+        began, waiting, patience = time.monotonic(), set(replies), None
+        while waiting:
+            done, waiting = await asyncio.wait(
+                waiting, timeout=patience, return_when=asyncio.FIRST_COMPLETED
+            )
+            heard = [entry for it in replies if it.done() for entry in it.result()]
+            times = [it.usage.seconds for it in heard if isinstance(it, CallEntry) and it.usage]
+            left = max(LATE * median(times), EARLIEST_LATE_SECONDS) - (time.monotonic() - began)
+            patience = left if left > 0 else None
+            if waiting and (left <= 0 or not done):
+                patience, late = None, [replies[it] for it in waiting]
+                if policy.is_settled(context.run.after(heard), phase, late):
+                    give_up.set()
+        return [entry for it in replies for entry in it.result()]
+    finally:
+        for reply in replies:
+            reply.cancel()
+
+
+async def _hear(
+    context: NodeContext,
+    task: MemberTask,
+    turn: int,
+    allowance: Allowance,
+    max_cost: float,
+    give_up: asyncio.Event,
+) -> list[Message]:
+    given, panel, assignment = context.given, context.run.panel, task.assignment
+    common = place(given, assignment.member.name, assignment.phase, turn)
+    common["id"] = secrets.token_hex(8)  # A member may be asked again, after a failure or a crash.
+    about: Fields = {"member": assignment.member.name, "phase": assignment.phase, "turn": turn}
+    labels = about | {"moot_run_id": given["run_id"], "panel": panel.name}
+    # Raw JSON is of no use in LangGraph's `messages` stream; text goes out as `text` events.
+    tags = [*(f"{name}:{value}" for name, value in labels.items()), "nostream"]
+    report = partial(emit, given, **about)
+    options: Fields = {
+        "config": {"run_name": about["member"], "metadata": labels, "tags": tags},
+        "max_cost": max_cost,
+        "on_wait": lambda why, seconds: report("wait", reason=why, seconds=round(seconds, 1)),
+        "on_usage": lambda usage: report("request", id=common["id"], usage=usage.model_dump()),
+    }
+    if get_config()["configurable"].get("live_text"):
+        options["on_text"] = lambda offset, text: report("text", offset=offset, text=text)
+    call = MemberCall(given, panel, assignment, allowance, options)
+    replying, giving_up = asyncio.create_task(call.reply()), asyncio.create_task(give_up.wait())
+    try:
+        await asyncio.wait([replying, giving_up], return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        giving_up.cancel()
+        if replying.cancel():
+            await asyncio.wait([replying])
+    if replying.cancelled():
+        return write([SkipEntry(**common, **call.account)])
+    try:
+        reply = replying.result()
+    except (CallError, SetupError) as error:
+        absence = {"absent": str(error), "lasting": getattr(error, "lasting", True)}
+        absence["answered"] = isinstance(error, UnusableReplyError | BudgetError)
+        return write([AbsenceEntry(**common, **call.account, **absence)])
+    return write(task.record(reply, common | call.account))

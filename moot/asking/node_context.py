@@ -1,0 +1,48 @@
+"""All that a node works from: the input, the deliberation so far, and the budget."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+from langgraph.config import get_config
+
+from moot.asking.reporting import emit
+from moot.guards.budget import Budget
+from moot.panel import Panel
+from moot.protocol.deliberation import Deliberation
+from moot.protocol.policy import Ask, Step, next_step
+from moot.protocol.transcript import Entry
+from moot.state import PanelState, RunInput, deliberation_of
+
+
+@dataclass(frozen=True)
+class NodeContext:
+    given: RunInput
+    run: Deliberation
+    seconds: float
+    problem: str | None = None
+    """Why a person's last answer was not taken."""
+
+    @classmethod
+    def of(cls, panel: Panel, state: PanelState) -> Self:
+        run = deliberation_of(panel, state["input"], state["transcript"])
+        return cls(state["input"], run, state["seconds"], state.get("problem"))
+
+    def after(self, entries: Iterable[Entry], seconds: float) -> Self:
+        return replace(self, run=self.run.after(entries), seconds=self.seconds + seconds)
+
+    @cached_property
+    def budget(self) -> Budget:
+        # What a process that died had sent, which only the runs service knows.
+        lost = get_config()["configurable"].get("moot_lost_cost", 0)
+        return Budget(self.run.panel, self.given, self.run.entries, self.seconds, lost)
+
+    def advance(self, done: Ask) -> Step:
+        """The next step. The tally is reported whenever it may have moved for the last time."""
+        step = next_step(self.run, self.budget)
+        goes_on = isinstance(step, Ask) and step.phase in ("synthesize", "vote")
+        if done.phase in ("critique", "synthesize", "vote") and self.run.holders and not goes_on:
+            tally = [standing.model_dump() for standing in self.run.tally.standings()]
+            emit(self.given, "tally", turn=self.run.turn, tally=tally)
+        return step

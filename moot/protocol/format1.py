@@ -1,0 +1,33 @@
+"""Reads the transcripts of store format 1, whose entries had neither a kind nor an id."""
+
+from typing import Any
+
+from moot.result import Result
+
+# The first of these keys that a payload has tells its kind.
+_KINDS = {
+    "role": "seat",
+    "absent": "absence",
+    "resume_at": "stop",
+    "guidance": "guidance",
+    "question": "question",
+    "rating": "rating",
+    "critique": "critique",
+    "ranking": "ballot",
+    "approved": "approval",
+    "decided_by": "outcome",
+}
+_KINDS_BY_TYPE = {"analysis": "draft", "synthesis": "synthesis", "vote": "pick"}
+
+
+def upgraded(message: Any, fields: dict[str, Any]) -> dict[str, Any]:
+    """The fields of an entry, from those of a message of format 1."""
+    kind = next((_KINDS[key] for key in _KINDS if key in fields), None)
+    place = (fields.get(it) for it in ("stage", "attempt", "turn", "phase", "sender", "timestamp"))
+    added = {"kind": kind or _KINDS_BY_TYPE[message["type"]], "id": "/".join(map(str, place))}
+    flagged = {fields["receiver"]: fields["violation"]} if fields.get("violation") else {}
+    return fields | added | {"flagged": flagged}
+
+
+def is_format_1(result: Result) -> bool:
+    return bool(result.transcript) and "kind" not in result.transcript[-1].payload

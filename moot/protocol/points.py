@@ -1,0 +1,64 @@
+"""What the members found, and who is credited with it. No finding is lost."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from moot.protocol.deliberation import Deliberation
+from moot.protocol.replies import CitedPoint
+from moot.protocol.transcript import CritiqueEntry, DraftEntry
+from moot.protocol.wording import distinct, is_rewording, stems, words
+from moot.result import Point
+
+# A point rests on a source if this share of the shorter one's words is in the other.
+LEAST_OVERLAP = 0.2
+
+
+@dataclass(frozen=True)
+class Source:
+    """Something that a member said, which a point can cite."""
+
+    member: str
+    text: str
+    is_finding: bool = True
+
+
+def findings(run: Deliberation) -> dict[str, Source]:
+    """By id. A draft that lists no finding is one itself."""
+    said: dict[str, list[str]] = {}
+    for draft in run.every(DraftEntry):
+        said[draft.sender] = [*draft.key_insights] or [draft.rationale or draft.main_response]
+    for critique in run.every(CritiqueEntry):
+        said.setdefault(critique.sender, []).extend(critique.key_insights)
+    sources = (Source(member, text) for member in said for text in distinct(said[member]))
+    return {f"F{number}": it for number, it in enumerate(sources, 1)}
+
+
+def credited(cited: Iterable[CitedPoint], sources: Mapping[str, Source]) -> list[Point]:
+    """The writer's points that rest on what they cite, and then every finding that none covers."""
+    points, covered = [], set()
+    for point in cited:
+        named = (sources[id] for it in point.sources if (id := it.upper()) in sources)
+        if basis := [it for it in named if _rests_on(point.text, it.text)]:
+            points.append(_point(point.text, basis, point.disputed))
+            covered |= {*basis}
+    left: list[list[Source]] = []
+    for source in (it for it in sources.values() if it.is_finding and it not in covered):
+        if same := next((it for it in left if is_rewording(it[0].text, source.text)), None):
+            same.append(source)
+        else:
+            left.append([source])
+    return [*points, *(_point(same[0].text, same) for same in left)]
+
+
+def _rests_on(point: str, source: str) -> bool:
+    ours, theirs = stems(point), stems(source)
+    if not (ours and theirs):
+        return bool({*words(point)} & {*words(source)})
+    return len(ours & theirs) >= LEAST_OVERLAP * min(len(ours), len(theirs))
+
+
+def _point(text: str, basis: Iterable[Source], is_disputed: bool = False) -> Point:
+    members = list(dict.fromkeys(it.member for it in basis))
+    if len(members) == 1:
+        return Point(text=text, kind="minority", members=members)
+    return Point(text=text, kind="disputed" if is_disputed else "agreed", members=members)

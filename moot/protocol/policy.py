@@ -1,0 +1,336 @@
+"""From a transcript to who is asked next, or how the run ends. Every stopping rule is here."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, Protocol
+
+from pydantic import BaseModel
+
+from moot.panel import Member, Panel
+from moot.protocol import positions
+from moot.protocol.deliberation import Deliberation
+from moot.protocol.equality import fold
+from moot.protocol.phases import PHASES, PhaseName
+from moot.protocol.transcript import (
+    AbsenceEntry,
+    CallEntry,
+    CritiqueEntry,
+    DraftEntry,
+    GuidanceEntry,
+    PickEntry,
+    RatingEntry,
+)
+from moot.result import Block, DecidedBy, Review, Status, StopReason
+
+PASSING_RATING = 4
+
+Calls = list[tuple[PhaseName, Member]]
+
+
+class Funds(Protocol):
+    def shortfall(self, calls: Calls, is_closing: bool = False) -> str | None:
+        """The limit that these calls would pass. Closing ones may overrun time and tokens."""
+
+
+class Ask(BaseModel, frozen=True, defer_build=True):
+    kind: Literal["ask"] = "ask"
+    phase: PhaseName
+    turn: int
+    members: list[str]
+    position: str | None = None
+    """What is to be written up or reviewed."""
+    stop_reason: StopReason = "decision_required"
+    """Why it has come to a decider."""
+
+    @property
+    def node(self) -> str:
+        return PHASES[self.phase].node
+
+
+class End(BaseModel, frozen=True, defer_build=True):
+    kind: Literal["end"] = "end"
+    status: Status
+    position: str | None = None
+    decided_by: DecidedBy | None = None
+    stop_reason: StopReason | None = None
+    reason: str | None = None
+    tied: bool = False
+    review: Review | None = None
+    blocked: Block | None = None
+    error: str | None = None
+    resume_at: dict[str, Any] | None = None
+
+    @property
+    def node(self) -> str:
+        return "finish"
+
+
+Step = Ask | End
+
+
+def first_step(run: Deliberation, funds: Funds, resume_at: Mapping[str, Any]) -> Step:
+    if resume_at.get("phase") == "decide":  # A person has been asked, and must find it so.
+        return _decide(run, resume_at["stop_reason"], funds)
+    return next_step(run, funds)
+
+
+def next_step(run: Deliberation, funds: Funds) -> Step:
+    step = _discussion(run, funds)
+    if isinstance(step, Ask) or step.status == "failed":
+        return step
+    return _write_up(run, step, funds) or _review(run, step, funds)
+
+
+def _discussion(run: Deliberation, funds: Funds) -> Step:
+    for pick in run.said(PickEntry):
+        chosen: DecidedBy = "decider" if run.panel.authority == "decider" else "forced"
+        others: dict[str, DecidedBy] = {"person": "human", "moot": "rule"}
+        details = pick.model_dump(include={"stop_reason", "reason", "tied"})
+        position = run.position_of(pick.position)
+        by = others.get(pick.sender, chosen)
+        return End(status="decided", position=position, decided_by=by, **details)
+    if run.said(GuidanceEntry):
+        return _turn(run.at(run.turn + 1), funds)
+    return _turn(run, funds) if run.turn else _drafts(run, funds)
+
+
+def _drafts(run: Deliberation, funds: Funds) -> Step:
+    panel = run.panel
+    calls: Calls = [("analyze", it) for it in panel.drafters]
+    if not run.said(CallEntry) and (limit := funds.shortfall(calls)):
+        error = f"The drafts alone would pass {limit}"
+        return End(
+            status="failed", stop_reason="budget", error=error, resume_at=_at(run, "analyze")
+        )
+    if step := (
+        _ask(run, "analyze", panel.drafters)
+        or no_quorum(run, "analyze", len(run.every(DraftEntry)), panel.quorum)
+        or _cannot_decide(run)
+    ):
+        return step
+    winner, all_agree = (
+        run.tally.winner(),
+        run.proposals == run.history[0] and len(run.holders) == 1,
+    )
+    may_end = not panel.advisors and (panel.limits.early_exit or len(panel.drafters) == 1)
+    if winner and all_agree and may_end and (panel.authority == "tally" or run.is_unanimous):
+        return _won(run, winner, funds)
+    if _affords_turn(run, funds):
+        return _turn(run.at(1), funds)
+    return _won(run, winner, funds) if winner else _decide(run, "budget", funds)
+
+
+def _turn(run: Deliberation, funds: Funds) -> Step:
+    critics = _critics(run.before("critique"))
+    if step := _ask(run, "critique", critics) or _unreachable(run, "critique"):
+        return step
+    heard = run.before("synthesize")
+    winner = heard.tally.winner()
+    if winner and not (_must_revise(run) or run.said(CallEntry, "synthesize")):
+        return _won(run, winner, funds)
+    contenders = [winner] if winner else heard.tally.contenders(run.seed)
+    writers = [writer for it in contenders for writer in heard.writer_for(it)]
+    if not _affords(run, "synthesize", writers, funds):
+        return _won(run, winner, funds) if winner else _decide(run, "budget", funds)
+    if step := (
+        _ask(run, "synthesize", writers) or _unreachable(run, "synthesize") or _cannot_decide(run)
+    ):
+        return step
+    revised = run.before("vote")
+    voters = revised.present(run.panel.drafters) if len(revised.finalists) > 1 else []
+    if _affords(run, "vote", voters, funds) and (step := _ask(run, "vote", voters)):
+        return step
+    if winner := run.tally.winner():
+        return _won(run, winner, funds)
+    if failure := _unreachable(run, "vote"):
+        return failure
+    stop = _stop_reason(run, funds)
+    return _decide(run, stop, funds) if stop else _turn(run.at(run.turn + 1), funds)
+
+
+def _stop_reason(run: Deliberation, funds: Funds) -> StopReason | None:
+    limits = run.panel.limits
+    if not _affords_turn(run, funds):
+        return "budget"
+    if run.is_looping:
+        return "loop"
+    if (run.panel.decider or run.has_person) and run.turn >= limits.decision_required_after:
+        return "decision_required"
+    return "max_turns" if run.turn >= limits.max_turns else None
+
+
+def _critics(run: Deliberation) -> list[Member]:
+    panel = run.panel
+    is_split = len(run.holders) > 1 or len(run.proposals) < len(run.history[-1])
+    seats_argue = len(panel.drafters) > 1 and (
+        is_split or not (panel.limits.early_exit and run.tally.winner())
+    )
+    # Advisors have had their say on an answer that only the reviewer still wants changed.
+    advisors = [] if _was_returned(run) else panel.advisors
+    return run.present([*(panel.drafters if seats_argue else ()), *advisors])
+
+
+def _was_returned(run: Deliberation) -> bool:
+    return any(it.turn == run.turn - 1 for it in run.every(RatingEntry))
+
+
+def _must_revise(run: Deliberation) -> bool:
+    """Whether even a clear winner is revised, and may move."""
+    return len(run.panel.drafters) == 1 or _was_returned(run)
+
+
+def _won(run: Deliberation, position: str, funds: Funds) -> Step:
+    if run.panel.authority == "decider" and not run.is_unanimous:
+        return _decide(run, "decision_required", funds)
+    among_several: DecidedBy = "consensus" if run.is_unanimous else "vote"
+    by: DecidedBy = among_several if len(run.panel.drafters) > 1 else "single"
+    position = run.position_of(position) or position
+    return End(status="decided", position=position, decided_by=by, stop_reason="agreement")
+
+
+def _decide(run: Deliberation, why: StopReason, funds: Funds) -> Ask:
+    """With no member to ask, a person decides, or else the tally's leader is taken."""
+    deciders = [] if run.has_person else run.present([run.panel.decider])
+    calls: Calls = [("decide", it) for it in deciders]
+    can_pay = not funds.shortfall([*calls, *reserved(run, "decide")], is_closing=True)
+    members = [it.name for it in deciders if can_pay]
+    return Ask(phase="decide", turn=run.turn, members=members, stop_reason=why)
+
+
+def _cannot_decide(run: Deliberation) -> End | None:
+    declined = len(run.history[-1]) - len(run.proposals)
+    if 2 * declined <= len(run.panel.drafters) and run.proposals:
+        return None
+    return End(status="undecided", stop_reason="cannot_decide")
+
+
+def _write_up(run: Deliberation, end: End, funds: Funds) -> Ask | None:
+    is_wanted = not run.panel.brief and len(run.panel.drafters) > 1
+    if not (end.position and is_wanted) or run.write_up_of(end.position):
+        return None
+    if run.said(CallEntry, "write_up") or run.said(CallEntry, "review"):
+        return None  # It failed or was passed over, so the winning draft is the answer.
+    writers = run.writer_for(end.position)
+    can_pay = _affords(run, "write_up", writers, funds)
+    return _ask(run, "write_up", writers, end.position) if can_pay else None
+
+
+def _review(run: Deliberation, end: End, funds: Funds) -> Step:
+    panel = run.panel
+    # "I would need to know where you are", from a lone member, is still an answer to rate.
+    if not (panel.reviewer and (end.position or len(panel.drafters) == 1)):
+        return end
+    if step := _ask(run, "review", [panel.reviewer], end.position) or no_quorum(
+        run, "review", len(run.said(RatingEntry)), 1
+    ):
+        return step
+    review = Review(**dict(run.said(RatingEntry)[0]))
+    if not end.position or review.rating >= PASSING_RATING:
+        by = "review" if end.decided_by == "single" else end.decided_by
+        return end.model_copy(update={"review": review, "decided_by": by})
+    # Holding a position while improving the answer is the point here, so compare answers.
+    answer = fold(run.case_for(end.position).main_response)
+    seen = sum(any(fold(it.main_response) == answer for it in t.values()) for t in run.history)
+    stops: dict[StopReason, bool] = {
+        "budget": not _affords_turn(run, funds),
+        "loop": seen >= panel.limits.loop_threshold,
+        "max_turns": run.turn >= panel.limits.max_turns,
+    }
+    if stop := next((it for it in stops if stops[it]), None):
+        return End(status="undecided", position=end.position, stop_reason=stop, review=review)
+    return next_step(run.at(run.turn + 1), funds)
+
+
+def _ask(
+    run: Deliberation, phase: PhaseName, members: Sequence[Member], position: str | None = None
+) -> Ask | None:
+    unheard = run.unheard(phase, members)
+    return Ask(phase=phase, turn=run.turn, members=unheard, position=position) if unheard else None
+
+
+def _unreachable(run: Deliberation, phase: str) -> End | None:
+    """Past the drafts, an unusable reply is only an abstention."""
+    lost = {it.sender for it in run.said(AbsenceEntry, phase) if not (it.answered or it.retried)}
+    there = sum(it.name not in lost for it in run.before(phase).present(run.panel.drafters))
+    return no_quorum(run, phase, there, run.panel.quorum) if lost else None
+
+
+def no_quorum(run: Deliberation, phase: str, count: int, needed: int) -> End | None:
+    if count >= needed:
+        return None
+    by_reason: dict[str, list[str]] = {}
+    latest = {it.sender: it.absent for it in run.every(AbsenceEntry) if not it.retried}
+    for member, why in latest.items():
+        by_reason.setdefault(why, []).append(member)
+    reasons = " ".join(f"{', '.join(names)}: {why}" for why, names in by_reason.items())
+    error = f"No quorum ({count} present, {needed} needed). {reasons}".strip()
+    return End(status="failed", stop_reason="no_quorum", error=error, resume_at=_at(run, phase))
+
+
+def _at(run: Deliberation, phase: str) -> dict[str, Any]:
+    return {"phase": phase, "turn": run.turn}
+
+
+def reserved(run: Deliberation, phase: PhaseName) -> Calls:
+    """The calls that ending the run may need after `phase`: the decider's and the reviewer's."""
+    panel, calls = run.panel, Calls()
+    may_deadlock = len(panel.drafters) > 1 and not run.has_person
+    if panel.decider and may_deadlock and phase in ("analyze", "critique", "synthesize", "vote"):
+        calls.append(("decide", panel.decider))
+    if panel.reviewer and phase != "review":
+        calls.append(("review", panel.reviewer))
+    return calls
+
+
+def _affords(run: Deliberation, phase: PhaseName, members: Sequence[Member], funds: Funds) -> bool:
+    """A phase that has begun is finished, whatever has been spent since."""
+    calls: Calls = [(phase, it) for it in members]
+    return bool(run.said(CallEntry, phase)) or not funds.shortfall(calls + reserved(run, phase))
+
+
+def _affords_turn(run: Deliberation, funds: Funds) -> bool:
+    """A turn is worth starting for its ballots, or for the revision that it must have."""
+    run = run.at(run.turn + 1)
+    calls: Calls = [("critique", it) for it in _critics(run)]
+    if _must_revise(run):
+        calls.append(("synthesize", run.panel.drafters[0]))
+    return not funds.shortfall(calls + reserved(run, "critique"))
+
+
+def may_go_on(run: Deliberation, funds: Funds) -> bool:
+    """Whether a person may ask for another turn."""
+    return run.turn < run.panel.limits.max_turns and _affords_turn(run, funds)
+
+
+def expected_calls(panel: Panel) -> Calls:
+    """The calls of a run in which the members differ and a leader emerges."""
+    seats, calls = panel.drafters, Calls()
+    critics = [*seats, *panel.advisors] if len(seats) > 1 else panel.advisors
+    phases: dict[PhaseName, Sequence[Member | None]] = {
+        "analyze": seats,
+        "critique": critics,
+        "synthesize": seats if critics and len(seats) == 1 else (),
+        "decide": [panel.decider] if panel.authority == "decider" else (),
+        "write_up": seats[:1] if len(seats) > 1 and not panel.brief else (),
+        "review": [panel.reviewer],
+    }
+    for phase, members in phases.items():
+        calls += [(phase, it) for it in members if it]
+    return calls
+
+
+def is_settled(run: Deliberation, phase: PhaseName, unheard: Sequence[Member]) -> bool:
+    """Whether the run's winner is the same whatever these members reply in `phase`, if anything."""
+    panel = run.panel
+    is_final = panel.authority == "tally" and not panel.reviewer
+    if phase not in ("critique", "vote") or not is_final or any(it.advisor for it in unheard):
+        return False
+    absent = {it.sender for it in run.said(AbsenceEntry, phase)}
+    heard = {it.sender for it in run.said(CallEntry, phase)} - absent
+    if sum(it.name in heard for it in panel.drafters) < panel.quorum:
+        return False
+    groups, critiques = run.before(phase).groups, run.said(CritiqueEntry)
+    may_merge = phase == "critique" and not run.options
+    if may_merge and not positions.is_settled(groups, critiques, len(unheard)):
+        return False
+    # A new ballot would replace the one that came with the member's critique.
+    return run.without_ballots_of(unheard).tally.winner(len(unheard)) is not None

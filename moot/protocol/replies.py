@@ -1,0 +1,122 @@
+"""The typed replies that members give. A field's description is part of the prompt."""
+
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from moot.text import one_line, storable
+
+
+def _filled(text: str) -> str:
+    if not text:
+        raise ValueError("must not be empty")
+    return text
+
+
+Prose = Annotated[str, AfterValidator(lambda text: storable(text).strip())]
+Line = Annotated[Prose, AfterValidator(one_line)]
+Statement = Annotated[Prose, AfterValidator(_filled)]
+
+
+def _optional(description: str) -> Any:
+    """A list that is asked for, though leaving it out is no reason to pay for a repair."""
+    return Field(default_factory=list, description=description)
+
+
+class ModelReply(BaseModel):
+    """Fields are generated in order, so reasoning comes before the verdict that rests on it."""
+
+    model_config = ConfigDict(defer_build=True)
+
+
+class Conclusion(ModelReply):
+    main_response: Prose = Field(description="your full answer, in Markdown")
+    position: Line = Field(
+        description="your conclusion alone: the value, the choice or the recommendation, in a line"
+    )
+    rationale: Line = Field("", description="the deciding reason, in a sentence")
+    key_insights: list[Line] = _optional(
+        "each distinct finding that the asker must not miss, as a sentence that stands alone"
+    )
+    would_change_if: Line = Field("", description="the fact that would change your conclusion")
+    confidence: float = Field(ge=0, le=1, description="the chance that you are right, from 0 to 1")
+    cannot_decide: bool = Field(
+        description="false, unless no option fits or facts that you need are missing"
+    )
+    action: Line | None = Field(None, description="the kind of action that this reply takes")
+
+
+class Draft(Conclusion):
+    questions_for_others: list[Line] = _optional("what you would need to know, if anything")
+    next_action: Line = Field("", description="the first step to take; empty if there is none")
+
+
+class Critique(ModelReply):
+    critique: Statement = Field(
+        description="for each proposal, by its label: what is wrong, and what is worth keeping"
+    )
+    key_insights: list[Line] = _optional("anything important that every proposal missed")
+    same_conclusion: list[list[Line]] = _optional(
+        "groups of labels whose proposals would have the asker do or believe the same thing"
+    )
+    out_of_role: list[Line] = _optional("the labels of those that plainly break their role's rules")
+    ranking: list[Line] = Field([], description="every label once, the best first")
+
+
+class CitedPoint(ModelReply):
+    text: Line
+    sources: list[Line] = []
+    disputed: bool = False
+
+
+class Objection(ModelReply):
+    proposal: Line
+    why: Line
+
+
+class WriteUp(ModelReply):
+    main_response: Statement = Field(description="the panel's full answer, in Markdown")
+    title: Line = Field("", description="the decision, as a heading of a few words")
+    points: list[CitedPoint] = _optional(
+        "every numbered finding, with those that say the same merged into one point: its `text` "
+        "(a sentence), its `sources` (the ids of all the findings and critiques that make it), "
+        "and whether it is `disputed` (then give both sides, and cite both)"
+    )
+    rejected: list[Objection] = _optional(
+        "for each other conclusion, the label of a `proposal` that holds it and `why` it loses"
+    )
+    questions_for_others: list[Line] = _optional("the open questions that bear on the decision")
+    next_steps: list[Line] = _optional("what to do next, in order; empty if nothing is to be done")
+    would_change_if: Line = Field("", description="the fact that would change the conclusion")
+
+
+class Revision(Conclusion, WriteUp):
+    adopt: Line | None = Field(
+        None,
+        description="the label of the proposal whose conclusion you now hold, your own included; "
+        "null only for a conclusion that none of them reaches",
+    )
+
+
+class Ballot(ModelReply):
+    reasoning: Prose = Field(description="one sentence on what sets the best one apart")
+    ranking: list[Line] = Field([], description="every label once, the best first")
+
+
+class Pick(ModelReply):
+    reason: Statement = Field(description="why this proposal is the one to take")
+    choice: Line = Field(description="the label of the proposal you pick")
+
+
+class Rating(ModelReply):
+    explanation: Statement = Field(description="what the answer gets right and what it lacks")
+    rating: int = Field(ge=1, le=5, description="1 (wrong) to 5 (complete and correct)")
+
+
+class Approval(ModelReply):
+    reasons: list[Line] = Field(
+        min_length=1, description="whether it meets the requirement, and what must change if not"
+    )
+    approved: bool = Field(
+        description="true if it is what was required, even if it could be improved"
+    )
