@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from moot.documents import marks
-from moot.documents.office import children, linked, xml
+from moot.documents.office_parts import children, linked, xml
 
 _NOT_TEXT = {
     "blip": marks.PICTURE,

@@ -17,7 +17,7 @@ HEADING = re.compile(
 # Starts a row of a sheet, and names its first cell.
 ROW = re.compile(r"^\[([A-Z]{1,3})(\d{1,7})\](?= )", re.MULTILINE)
 CELL_SEPARATOR = " | "
-_UNREAD = re.compile(
+UNREAD = re.compile(
     rf"\[Not read: ((?:{PICTURE} on )?page \d{{1,7}}|{PICTURE}|{CHART}|{EMBEDDED_FILE})\]"
     r"|^\[Not attached: (.{1,600})\]$",
     re.MULTILINE,
@@ -54,7 +54,7 @@ def unread_parts(text: str) -> list[str]:
     """What `text` says was left out of it, each once."""
     if "[Not " not in text:
         return []
-    counts = Counter(part or file for part, file in _UNREAD.findall(text))
+    counts = Counter(part or file for part, file in UNREAD.findall(text))
     return [part if count == 1 else f"{part} ({count} times)" for part, count in counts.items()]
 
 
@@ -63,7 +63,7 @@ def has_content(text: str) -> bool:
     lines = (line[0] for line in re.finditer(".+", text))
     is_marked = HEADING.match(text)
     return any(
-        _CONTENT.search(_UNREAD.sub("", line))
+        _CONTENT.search(UNREAD.sub("", line))
         for line in lines
         if not (is_marked and HEADING.match(line))
     )

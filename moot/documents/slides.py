@@ -9,7 +9,7 @@ from typing import Any
 from moot.documents import marks
 from moot.documents.attachment import check_text_length
 from moot.documents.drawing import drawn_lines
-from moot.documents.office import linked, related, too_large, xml
+from moot.documents.office_parts import linked, related, too_large, xml
 
 # A part may be shared, but a file that has each parsed many times over is made to waste time.
 _MAX_PARSED_BYTES = 128 * 1024 * 1024

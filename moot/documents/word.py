@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from moot.documents import marks
-from moot.documents.office import children, xml
+from moot.documents.office_parts import children, xml
 from moot.documents.word_numbering import Numbering, attribute
 
 # The end of a part's content type, and the heading that its text is shown under.

@@ -15,7 +15,7 @@ from moot.documents import marks
 from moot.documents.attachment import check_text_length
 from moot.documents.cells import shown
 from moot.documents.drawing import drawn_lines
-from moot.documents.office import linked, related, too_large, xml
+from moot.documents.office_parts import linked, related, too_large, xml
 from moot.text import one_line
 
 # openpyxl fills in the empty cells and rows before each one in use, so they count too.
