@@ -1,0 +1,1 @@
+"""What a decision rests on, checked by code."""
