@@ -9,8 +9,8 @@ from tests.scripted import Asked
 
 KINDS = ("agreed", "split", "open")
 OPTIONS = ["Postgres", "MongoDB"]
-# Every contestant asks for answers of at most 300 words and critiques of at most 120.
-SHARE_OF_LIMIT = 2 / 3
+ANSWER_WORDS = 200
+CRITIQUE_WORDS = 80
 _VOCABULARY = re.findall(
     r"\w+",
     "the team should keep its orders in one store and measure cost before any move since growth "
@@ -32,37 +32,46 @@ def identify(prompt: str) -> tuple[int, str]:
     return (int(found[1]), found[2]) if found else (-1, "open")
 
 
-def prose(words: int) -> str:
-    return " ".join(random.Random(words).choices(_VOCABULARY, k=words)).capitalize() + "."
+def prose(words: int, seed: object = "") -> str:
+    chosen = random.Random(f"{words}{seed}").choices(_VOCABULARY, k=words)
+    return " ".join(chosen).capitalize() + "."
 
 
 def reply(prompt: str, schema: dict[str, Any] | None, seats: dict[str, int]) -> str:
-    """Text as long as the prompt asks for; with a schema, moot's other fields come on top.
+    """As long for every contestant, whatever the prompt says; moot's other fields come on top.
 
     `seats` numbers the roles met so far in this case. Members hold their positions, and ballots
     agree on an order.
     """
-    limits = re.findall(r"at most (\d+) words", prompt)
-    text = prose(int(int(limits[-1]) * SHARE_OF_LIMIT) if limits else 20)
     if schema is None:
-        return text
+        return prose(CRITIQUE_WORDS if "Critique and rank" in prompt else ANSWER_WORDS)
     asked = Asked(prompt, schema)
+    seat = seats.setdefault(asked.role, len(seats))
+    found, shown = list(asked.findings.items()), asked.proposals
+    rivals = {position: label for label, position in sorted(shown.items(), key=lambda it: it[1])}
     fields: dict[str, Any] = {
-        "main_response": f"REQUIREMENTS: {text}",
-        "key_insights": [prose(12), prose(13)],
+        "main_response": f"REQUIREMENTS: {prose(ANSWER_WORDS)}",
+        "rationale": prose(12),
+        "key_insights": [prose(12, seat), prose(13, seat)] if asked.phase != "critique" else [],
         "next_action": prose(8),
         "would_change_if": prose(9),
-        "critique": text,
-        "reasoning": text,
-        "reason": text,
+        "critique": prose(CRITIQUE_WORDS),
+        "ranking": sorted(shown, key=shown.__getitem__),
+        "reasoning": prose(20),
+        "reason": prose(20),
+        "points": [
+            {"text": text, "sources": [id, f"F{len(found)}"], "disputed": False}
+            for id, text in found[:2]
+        ],
+        "rejected": [{"proposal": it, "why": prose(10)} for it in list(rivals.values())[1:]],
+        "next_steps": [prose(8)],
     }
     if asked.phase == "analyze":
-        seat = seats.setdefault(asked.role, len(seats))
         kind = identify(prompt)[1]
         options = schema["properties"]["position"].get("enum")
         side = seat % 2 if kind == "split" else 0
         plan = "Plan 0" if kind == "agreed" else f"Plan {seat}"
         fields["position"] = options[side] if options else plan
-    if asked.phase == "vote":
-        fields["ranking"] = sorted(asked.proposals, key=asked.proposals.__getitem__)
+    if asked.phase == "critique" and identify(prompt)[1] == "split":
+        fields |= asked.ranked(OPTIONS[seat % 2])  # Each side ranks its own first.
     return json.dumps(asked.reply(**{k: v for k, v in fields.items() if k in schema["properties"]}))

@@ -91,20 +91,33 @@ class Provider:
             body, more = body + part["body"], part.get("more_body", False)
         self.connections.add(scope["client"][1])
         path, request = scope["path"], json.loads(body)
-        text, seconds = self._answer(path.split("/")[1], request)
+        text, first, seconds = self._answer(path.split("/")[1], request)
         self._in_flight += 1
         self.most_in_flight = max(self.most_in_flight, self._in_flight)
-        await asyncio.sleep(seconds)
+        if streams := "streamGenerateContent" in path:
+            parts = [
+                (first, gemini_reply(text[:40], None)),
+                (seconds - first, gemini_reply(text[40:])),
+            ]
+        else:
+            parts = [(seconds, _completion(text) if "messages" in request else gemini_reply(text))]
+        bodies = [
+            (f"data: {json.dumps(it)}\n\n" if streams else json.dumps(it)).encode()
+            for _, it in parts
+        ]
+        kind = b"text/event-stream" if streams else b"application/json"
+        headers = [(b"content-type", kind), (b"content-length", b"%d" % sum(map(len, bodies)))]
+        for (wait, _), body in zip(parts, bodies, strict=True):
+            await asyncio.sleep(wait)
+            if body is bodies[0]:
+                await send({"type": "http.response.start", "status": 200, "headers": headers})
+            await send(
+                {"type": "http.response.body", "body": body, "more_body": body is not bodies[-1]}
+            )
         self._in_flight -= 1
-        reply = json.dumps(_completion(text) if "messages" in request else gemini_reply(text))
-        kind = b"application/json"
-        if "streamGenerateContent" in path:
-            reply, kind = f"data: {reply}\n\n", b"text/event-stream"
-        headers = [(b"content-type", kind), (b"content-length", b"%d" % len(reply))]
-        await send({"type": "http.response.start", "status": 200, "headers": headers})
-        await send({"type": "http.response.body", "body": reply.encode()})
 
-    def _answer(self, caller: str, request: dict[str, Any]) -> tuple[str, float]:
+    def _answer(self, caller: str, request: dict[str, Any]) -> tuple[str, float, float]:
+        """The reply, and the seconds to its first token and to its last."""
         prompt = _prompt(request)
         schema = request.get("generationConfig", {}).get("responseJsonSchema")
         number, _ = cases.identify(prompt)
@@ -113,8 +126,8 @@ class Provider:
         size = len(prompt) + (len(json.dumps(schema)) if schema else 0)
         account.prompt_tokens += size // CHARACTERS_A_TOKEN
         text = cases.reply(prompt, schema, account.seats)
-        draw = random.Random(f"{self.seed} {number} {account.calls}")
-        return text, self.latency(draw, len(text) // CHARACTERS_A_TOKEN)
+        seed, tokens = f"{self.seed} {number} {account.calls}", len(text) // CHARACTERS_A_TOKEN
+        return text, self.latency(random.Random(seed), 0), self.latency(random.Random(seed), tokens)
 
 
 def _prompt(request: dict[str, Any]) -> str:

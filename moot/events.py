@@ -76,6 +76,13 @@ class Tallied(InStage):
     tally: list[dict[str, Any]]
 
 
+class PositionSettled(InStage):
+    """The position is final, and the answer that argues for it is about to be written."""
+
+    type: Literal["position"]
+    position: str
+
+
 class HandedOff(InStage):
     type: Literal["handoff"]
     from_stage: str
@@ -110,6 +117,7 @@ Event = (
     | Waiting
     | MessageAdded
     | Tallied
+    | PositionSettled
     | HandedOff
     | StageChanged
     | Paused

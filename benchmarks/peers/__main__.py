@@ -19,6 +19,8 @@ from benchmarks.provider import Provider, by_length, stalling
 # By module: the name shown, and the environment.
 CONTESTANTS = {
     "on_moot": ("moot", None),
+    "on_moot_brief": ("moot, brief", None),
+    "on_moot_streamed": ("moot, streamed", None),
     "council": ("Bare council", "bare"),
     "on_agent_framework": ("Agent Framework", "agent_framework"),
     "on_autogen": ("AutoGen", "autogen"),
@@ -78,11 +80,11 @@ def ask(process: subprocess.Popen[str], numbers: range, gap: float, delay: float
 
 
 def warm(modules: list[str], provider: Provider, home: str, count: int, gap: float) -> dict:
-    """Each contestant's seconds by case. All run at once, so all bear the machine's load alike."""
+    """Each contestant's marks by case. All run at once, so all bear the machine's load alike."""
     processes = [start(module, provider, home) for module in modules]
     numbers = range(LEAD_IN + count)
 
-    def run(place: int) -> dict[int, float]:
+    def run(place: int) -> dict[int, dict[str, float]]:
         seconds = ask(processes[place], numbers, gap, delay=place * gap / len(modules))
         return dict(list(enumerate(seconds))[LEAD_IN:])
 
@@ -94,13 +96,13 @@ def cold(modules: list[str], provider: Provider, home: str, count: int, gap: flo
     """The same, from the start of a process to its exit."""
     numbers, began = range(LEAD_IN, LEAD_IN + count), time.monotonic()
 
-    def run(module: str, number: int) -> float:
+    def run(module: str, number: int) -> dict[str, float]:
         turn = number - LEAD_IN + modules.index(module) / len(modules)
         if _stopping.wait(began + turn * gap - time.monotonic()):
             raise SystemExit
         started = time.monotonic()
         ask(start(module, provider, home), range(number, number + 1), 0)
-        return time.monotonic() - started
+        return {"": time.monotonic() - started}
 
     with ThreadPoolExecutor(len(modules) * count) as pool:
         runs = {it: {number: pool.submit(run, it, number) for number in numbers} for it in modules}
@@ -111,27 +113,28 @@ def mean_and_p95(seconds: list[float]) -> tuple[float, float]:
     return statistics.fmean(seconds), statistics.quantiles(seconds, n=20, method="inclusive")[-1]
 
 
-def report(title: str, times: dict[str, dict[int, float]], provider: Provider) -> None:
-    def cell(module: str, numbers: list[int]) -> str:
-        mean, p95 = mean_and_p95([times[module][it] for it in numbers])
-        return f"{mean:.1f} / {p95:.1f}"
+def report(title: str, times: dict[str, dict[int, dict[str, float]]], provider: Provider) -> None:
+    def seconds(module: str, numbers: list[int], mark: str = "") -> tuple[float, float]:
+        return mean_and_p95([times[module][it][mark] for it in numbers])
+
+    def row(module: str, mark: str) -> list[str]:
+        cells = ["{:.1f} / {:.1f}".format(*seconds(module, group, mark)) for group in groups]
+        ours, council = seconds(module, mix, mark), seconds("council", mix)
+        lead = f"{council[0] / ours[0]:.2f}x / {council[1] / ours[1]:.2f}x"
+        return [f"{CONTESTANTS[module][0]} {mark}".strip(), *cells, lead]
 
     def spent(module: str, numbers: list[int]) -> str:
         accounts = [provider.accounts[module, it] for it in numbers]
         calls = statistics.fmean(it.calls for it in accounts)
         return f"{calls:.1f} / {statistics.fmean(it.prompt_tokens for it in accounts):,.0f}"
 
-    def lead(module: str) -> str:
-        theirs, ours = (mean_and_p95(list(times[it].values())) for it in (module, "on_moot"))
-        return f"{theirs[0] / ours[0]:.2f}x / {theirs[1] / ours[1]:.2f}x"
-
     mix = list(times["on_moot"])
     groups = [*([it for it in mix if it % len(KINDS) == n] for n in range(len(KINDS))), mix]
     header = ["", *map(str.capitalize, KINDS), "Mix"]
     print_table(
         f"{title}, {len(mix)} questions. Seconds, mean / p95:",
-        [*header, "moot's lead"],
-        ([CONTESTANTS[it][0], *(cell(it, group) for group in groups), lead(it)] for it in times),
+        [*header, "Lead over the council"],
+        (row(it, mark) for it in times for mark in times[it][mix[0]]),
     )
     print_table(
         "Calls / prompt tokens, for each question:",
@@ -154,6 +157,7 @@ def main() -> None:
         plan, run = ROUNDS[name], cold if name == "cold" else warm
         # Starting every framework afresh for each question would swamp a small machine.
         peers = options.peers or (["council"] if name == "cold" else list(CONTESTANTS)[1:])
+        peers = list(dict.fromkeys([*peers, "council"]))
         for module in peers:
             python_for(CONTESTANTS[module][1])
         count = max(options.questions or plan.questions, 2 * len(KINDS))

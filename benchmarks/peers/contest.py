@@ -6,6 +6,7 @@ import sys
 import time
 import tomllib
 from collections.abc import Awaitable, Callable
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -46,16 +47,27 @@ def worded(question: str, options: list[str]) -> str:
     return f"{question} Options: {', '.join(options)}." if options else question
 
 
+_marks: ContextVar[dict[str, float]] = ContextVar("marks")
+
+
+def mark(name: str) -> None:
+    """Note when the question in hand first came this far."""
+    _marks.get().setdefault(name, time.monotonic())
+
+
 def compete(decide: Callable[[str, list[str]], Awaitable[str]]) -> None:
     """Say so when ready, read a timetable of cases, ask each on time, and print the seconds."""
 
-    async def timed(start: float, case: dict[str, Any]) -> float:
+    async def timed(start: float, case: dict[str, Any]) -> dict[str, float]:
+        _marks.set(marks := {})
         await asyncio.sleep(start - time.monotonic())
         if not await decide(case["question"], case["options"]):
             raise RuntimeError(f"No answer to: {case['question']}")
-        return time.monotonic() - start  # From when it was due, so a busy process can't hide.
+        mark("")
+        # From when it was due, so a busy process can't hide.
+        return {name: moment - start for name, moment in marks.items()}
 
-    async def run(cases: list[dict[str, Any]]) -> list[float]:
+    async def run(cases: list[dict[str, Any]]) -> list[dict[str, float]]:
         now = time.monotonic()
         return await asyncio.gather(*(timed(now + case["at"], case) for case in cases))
 

@@ -45,4 +45,7 @@ class NodeContext:
         if done.phase in ("critique", "synthesize", "vote") and self.run.holders and not goes_on:
             tally = [standing.model_dump() for standing in self.run.tally.standings()]
             emit(self.given, "tally", turn=self.run.turn, tally=tally)
+        # A reviewer may yet send it back.
+        if isinstance(step, Ask) and step.phase == "write_up" and not self.run.panel.reviewer:
+            emit(self.given, "position", position=step.position)
         return step

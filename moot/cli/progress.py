@@ -120,6 +120,8 @@ def _headline(event: dict[str, Any]) -> str:
             return "Tally: " + " | ".join(
                 f"{it['votes']} {one_line(it['position'], 24)}" for it in tally
             )
+        case {"type": "position"}:
+            return f"Settled: {event['position']}"
         case {"type": "handoff"}:
             return f"Handoff: {event['from_stage']} -> {event['to_stage']} ({event['next_agent']})"
         case {"type": "stage_started"}:

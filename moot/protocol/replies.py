@@ -78,9 +78,9 @@ class WriteUp(ModelReply):
     main_response: Statement = Field(description="the panel's full answer, in Markdown")
     title: Line = Field("", description="the decision, as a heading of a few words")
     points: list[CitedPoint] = _optional(
-        "every numbered finding, with those that say the same merged into one point: its `text` "
-        "(a sentence), its `sources` (the ids of all the findings and critiques that make it), "
-        "and whether it is `disputed` (then give both sides, and cite both)"
+        "each finding that is made more than once, or is disputed: its `text` (a sentence), its "
+        "`sources` (the ids of all the findings and critiques that make it), and whether it is "
+        "`disputed` (then give both sides, and cite both). Leave out the others: they are kept"
     )
     rejected: list[Objection] = _optional(
         "for each other conclusion, the label of a `proposal` that holds it and `why` it loses"

@@ -7,7 +7,7 @@ import pytest
 
 from moot.asking import members
 from moot.record import sections, to_markdown
-from tests.scripted import deliberate, panel_of, says
+from tests.scripted import deliberate, panel_of, run, says
 
 BUGS = [
     "The query in orders.py is open to SQL injection.",
@@ -43,6 +43,13 @@ def test_the_writer_reads_every_draft_and_critique_and_cannot_change_the_positio
     assert (result.position, result.answer, result.title) == ("A", "All told, A.", "Go with A")
     (prompt,) = writer.prompts("write_up")
     assert all(f"from role{n}" in prompt for n in range(3)) and "ignores the licence" in prompt
+
+
+async def test_the_position_is_announced_before_its_answer_is_written():
+    events = []
+    await run(panel_of("A", "A", "B"), on_event=events.append)
+    kinds = [it.get("phase", it["type"]) for it in events]
+    assert events[kinds.index("write_up") - 1] == {"type": "position", "position": "A"}
 
 
 def test_if_the_write_up_fails_the_winning_draft_is_the_answer():
