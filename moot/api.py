@@ -12,6 +12,7 @@ from moot.errors import InputError
 from moot.guards.request import Request
 from moot.panel import Overrides, Panel
 from moot.panel.definition import Source
+from moot.protocol.conversation import HistoryMessage
 from moot.result import Result
 from moot.runs import OnEvent, Plan, Runs
 from moot.settings import load_env_file
@@ -33,6 +34,7 @@ async def aask(
     max_output_tokens: int | None = None,
     attachments: Sequence[Source | Attachment] = (),
     follow_up: str | None = None,
+    history: Sequence[HistoryMessage] = (),
     ask_me: bool = False,
     trust_input: bool = False,
     run_id: str | None = None,
@@ -45,6 +47,7 @@ async def aask(
     request = Request.checked(
         question=question,
         options=options,
+        history=history,
         attachments=await _read(attachments),
         ask_me=ask_me,
         trust_input=trust_input,
@@ -70,6 +73,8 @@ async def aflow(
     context_window: int | None = None,
     max_output_tokens: int | None = None,
     attachments: Sequence[Source | Attachment] = (),
+    follow_up: str | None = None,
+    history: Sequence[HistoryMessage] = (),
     ask_me: bool = False,
     trust_input: bool = False,
     run_id: str | None = None,
@@ -79,7 +84,11 @@ async def aflow(
 ) -> Result:
     """Take a task through a workflow's stages."""
     request = Request.checked(
-        question=task, attachments=await _read(attachments), ask_me=ask_me, trust_input=trust_input
+        question=task,
+        history=history,
+        attachments=await _read(attachments),
+        ask_me=ask_me,
+        trust_input=trust_input,
     )
     callbacks = {"on_stage_complete": on_stage_complete, "on_gate_failure": on_gate_failure}
     plan = Workflow.load(workflow).model_copy(update={k: v for k, v in callbacks.items() if v})
@@ -90,7 +99,7 @@ async def aflow(
         context_window=context_window,
         max_output_tokens=max_output_tokens,
     )
-    return await _run(plan, overrides, request, run_id, None, on_event)
+    return await _run(plan, overrides, request, run_id, follow_up, on_event)
 
 
 async def aresume(

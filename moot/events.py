@@ -19,6 +19,7 @@ class Started(TypedDict):
     panel: str
     stages: list[str]
     trusted_input: bool
+    follows: str | None
 
 
 class RunResumed(TypedDict):

@@ -222,6 +222,7 @@ class Result(Record):
     question: str = ""
     options: list[str] = []
     attachments: list[str] = []
+    follows: str | None = Field(default=None, description="The run that this one follows up.")
     panel: str = ""
     title: str | None = None
     position: str | None = None

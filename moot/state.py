@@ -10,6 +10,7 @@ from typing_extensions import TypedDict
 
 from moot.documents import Attachment
 from moot.panel import Panel
+from moot.protocol.conversation import HistoryMessage
 from moot.protocol.deliberation import Deliberation
 from moot.protocol.policy import Ask, End, Step
 from moot.protocol.transcript import Message, read
@@ -42,8 +43,12 @@ class Resumption(TypedDict, total=False):
 class Handover(TypedDict, total=False):
     """The input that only moot itself may set, under one key so that it is easy to keep out."""
 
-    history: str
-    """The conversation so far. It was screened in its own runs."""
+    follows: str
+    """The run whose answer ends the history."""
+    screened: int
+    """How many of the history's newest messages were screened in their own runs."""
+    dropped: int
+    """How many older messages the history has lost to its limits."""
     callers: list[str]
     """The panels already waiting on this one, so that a panel never seats itself."""
     stage: StageContext
@@ -59,6 +64,7 @@ class RunInput(TypedDict):
     options: list[str]
     attachments: list[Attachment]
     background: str
+    history: list[HistoryMessage]
     ask_me: bool
     trust_input: bool
     callers: list[str]
@@ -80,6 +86,7 @@ class GraphInput(TypedDict, total=False):
     options: Annotated[list[str], EphemeralValue]
     attachments: Annotated[list[Attachment], EphemeralValue]
     background: Annotated[str, EphemeralValue]
+    history: Annotated[list[HistoryMessage], EphemeralValue]
     ask_me: Annotated[bool, EphemeralValue]
     trust_input: Annotated[bool, EphemeralValue]
     run_id: Annotated[str, EphemeralValue]

@@ -20,6 +20,7 @@ from moot.panel import MAX_MEMBERS, Member
 from moot.panel.definition import explain
 from moot.prompts.composing import Assignment, Quote
 from moot.prompts.forms import Form
+from moot.protocol.conversation import HistoryMessage
 from moot.protocol.phases import PHASES, PhaseName
 from moot.protocol.replies import ModelReply, Prose
 from moot.state import RunInput
@@ -61,6 +62,7 @@ class RemoteTask(BaseModel):
     options: list[str] = []
     attachments: list[Attachment] = []
     background: Text = ""
+    history: list[HistoryMessage] = []
     shared: list[Quoted] = Field([], max_length=_MOST_QUOTES)
     own: list[Quoted] = Field([], max_length=_MOST_QUOTES)
     notes: list[Short] = Field([], max_length=_MOST_QUOTES)
@@ -82,6 +84,7 @@ class RemoteTask(BaseModel):
         return cls.checked(
             {key: given[key] for key in ("question", "options", "attachments", "background")}
             | {
+                "history": given["history"],
                 "phase": assignment.phase,
                 "shared": [vars(quote) for quote in assignment.shared],
                 "own": [vars(quote) for quote in own],
@@ -118,7 +121,8 @@ class RemoteTask(BaseModel):
     def request(self, **changes: Any) -> Request:
         """The question and documents, held to the same limits as anyone's."""
         fields = {name: getattr(self, name) for name in ("question", "options", "attachments")}
-        fields |= {"background": self.background, "moot_handover": {"callers": self.callers}}
+        fields |= {"background": self.background, "history": self.history}
+        fields["moot_handover"] = {"callers": self.callers}
         return Request.checked(**fields | changes)
 
     def quoted_text(self) -> Iterator[tuple[str, str]]:

@@ -10,6 +10,7 @@ from moot.models.prices import price_of
 from moot.models.providers import expected_window
 from moot.panel import Member, Panel, model_name
 from moot.prompts.composing import DOCUMENT_SHARE
+from moot.protocol.conversation import texts_of
 from moot.protocol.phases import PHASES, PhaseName
 from moot.protocol.policy import Calls
 from moot.protocol.transcript import DraftEntry, Entry, usage_of
@@ -72,7 +73,7 @@ class Budget:
     def expected(self, calls: Calls) -> list[Usage]:
         given, seats = self.given, len(self.panel.drafters)
         texts = [given["question"], given["background"], *given["options"]]
-        size = size_of(texts, given["attachments"])
+        size = size_of([*texts, *texts_of(given["history"])], given["attachments"])
         drafts = {it.sender: it.usage for it in self.entries if isinstance(it, DraftEntry)}
         return [expected(phase, it, seats, size, drafts.get(it.name)) for phase, it in calls]
 

@@ -2,13 +2,15 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 from typing_extensions import TypedDict
 
 from moot.documents import MAX_ATTACHMENT_BYTES, MAX_ATTACHMENTS, Attachment
 from moot.errors import InputError
 from moot.panel.definition import explain
+from moot.protocol.conversation import HistoryMessage, newest, texts_of
 from moot.protocol.equality import fold
+from moot.protocol.format1 import with_history
 from moot.text import one_line, storable
 
 MAX_QUESTION_CHARACTERS = 100_000
@@ -30,7 +32,9 @@ def checked_text(text: str, what: str) -> str:
 class Provenance(TypedDict, total=False):
     """The only parts of a `Handover` that a request can carry."""
 
-    history: str
+    follows: str
+    screened: int
+    dropped: int
     callers: Annotated[
         list[Annotated[str, Field(pattern="^[a-z0-9-]{1,64}$")]], Field(max_length=64)
     ]
@@ -45,6 +49,7 @@ class Request(BaseModel):
     options: list[str] = []
     attachments: list[Attachment] = []
     background: str = ""
+    history: list[HistoryMessage] = []
     ask_me: bool = False
     trust_input: bool = False
     moot_handover: Provenance = {}
@@ -54,10 +59,26 @@ class Request(BaseModel):
         """A request, or an `InputError` that names the fault. None counts as not given."""
         given = {name: value for name, value in fields.items() if value is not None}
         try:
-            return cls(**{"question": "", **given})
+            request = cls(**{"question": "", **given})
         except ValidationError as error:
             cause = error.errors()[0].get("ctx", {}).get("error")
             raise InputError(str(cause or explain(error))) from None
+        return request._with_newest_history()
+
+    def _with_newest_history(self) -> Self:
+        if not self.history:
+            return self
+        kept, handover = newest(self.history), self.moot_handover.copy()
+        if sum(map(len, texts_of(kept))) > MAX_ATTACHMENT_BYTES:
+            raise InputError("The history's last exchange is past the limit of 20 MB. Shorten it.")
+        handover["dropped"] = handover.get("dropped", 0) + len(self.history) - len(kept)
+        history = [it | {"content": storable(it["content"])} for it in kept]
+        return self.model_copy(update={"history": history, "moot_handover": handover})
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_format_1(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        return with_history(fields)
 
     @field_validator("question")
     @classmethod

@@ -3,9 +3,9 @@
 from typing import Any
 
 from langchain_core.messages import AIMessage
-from langgraph.config import get_config
 from langgraph.types import Overwrite
 
+from moot.asking.graph_input import is_embedded
 from moot.asking.reporting import announce
 from moot.panel import Panel, Roster
 from moot.protocol.policy import End
@@ -40,9 +40,8 @@ def conclude(roster: Roster, state: RunState, fields: dict[str, Any]) -> Update:
     )
     reply = [AIMessage(result.as_text(), name="moot")]
     # A parent gets only the new message, or one that appends would hold its own twice.
-    is_embedded = "|" in get_config()["configurable"].get("checkpoint_ns", "")
     return {
         "transcript": write(closing),
         "result": result.model_dump(),
-        "messages": Overwrite(reply) if is_embedded else reply,
+        "messages": Overwrite(reply) if is_embedded() else reply,
     }

@@ -1,20 +1,18 @@
 """The guard node: checks the limits, screens the input and opens the record."""
 
 import time
-import uuid
-from collections.abc import Iterator, Mapping
-from datetime import date
-from typing import Any
+from collections.abc import Iterator
 
-from langchain_core.messages import HumanMessage
 from langgraph.types import Overwrite
 
+from moot.asking.graph_input import handover_of, input_of, request_in
 from moot.asking.node_context import NodeContext
 from moot.asking.reporting import announce, emit
 from moot.guards.callers import refuse_circle
-from moot.guards.request import Request
+from moot.guards.history import screened_history
 from moot.guards.screening import first_block
 from moot.panel import Panel, Roster, model_name
+from moot.protocol.conversation import oldest
 from moot.protocol.policy import End, first_step
 from moot.protocol.transcript import (
     AbsenceEntry,
@@ -26,7 +24,7 @@ from moot.protocol.transcript import (
     write,
 )
 from moot.result import Block
-from moot.state import Handover, PanelState, RunInput, RunState, Update, deliberation_of, place
+from moot.state import PanelState, RunInput, RunState, Update, deliberation_of, place
 
 
 async def guard(panel: Panel, state: PanelState) -> Update:
@@ -46,7 +44,10 @@ async def admit(
     roster: Roster, state: RunState, earlier: list[Entry]
 ) -> tuple[RunInput, list[Entry], Block | None]:
     """The checked input, the entries that the run begins with, and what the guard refused."""
-    given, handover, block = input_of(state), handover_of(state), None
+    request, handover, block = request_in(state), handover_of(state), None
+    given, carried = input_of(request, state.get("run_id"), handover), request.moot_handover
+    dropped = carried.get("dropped")
+    omitted = [f"{oldest(dropped)} left out, to bound its cost."] if dropped else []
     refuse_circle(roster, given["callers"])
     # A stage's input was screened by its workflow, or written by the members.
     if not (given["trust_input"] or given["stage"]):
@@ -54,9 +55,12 @@ async def admit(
         note = handover.get("resume", {}).get("note", "")
         unscreened = [("reply", note)] if earlier else outside_text(given)
         block = await first_block(unscreened, roster.guard, roster.limits)
-    given["background"] = f"{handover.get('history', '')}\n\n{given['background']}".strip()
+        exempt = carried.get("screened", 0)
+        given["history"], withheld = await screened_history(given["history"], roster, exempt)
+        omitted += withheld
     announce(given, (it for it in earlier if isinstance(it, AbsenceEntry) and it.retried))
-    return given, earlier or announce(given, _first_entries(roster, given)), block
+    first = _first_entries(roster, given, carried.get("follows"), omitted)
+    return given, earlier or announce(given, first), block
 
 
 def opening(given: RunInput, entries: list[Entry], seconds: float) -> Update:
@@ -65,39 +69,18 @@ def opening(given: RunInput, entries: list[Entry], seconds: float) -> Update:
     return {"input": given, "transcript": transcript, "seconds": seconds, "result": None}
 
 
-def handover_of(state: Mapping[str, Any]) -> Handover:
-    return state.get("moot_handover") or Handover()
-
-
-def input_of(state: Mapping[str, Any]) -> RunInput:
-    fields: dict[str, Any] = {name: state.get(name) for name in Request.model_fields}
-    asked = (it for it in reversed(state.get("messages", [])) if isinstance(it, HumanMessage))
-    fields["question"] = fields["question"] or next((str(it.text) for it in asked), "")
-    request = Request.checked(**fields)
-    return {
-        "run_id": str(state.get("run_id") or uuid.uuid4().hex[:12]),
-        "date": date.today().isoformat(),
-        "question": request.question,
-        "options": request.options,
-        "attachments": request.attachments,
-        "background": request.background,
-        "ask_me": request.ask_me,
-        "trust_input": request.trust_input,
-        "callers": request.moot_handover.get("callers", []),
-        "stage": handover_of(state).get("stage"),
-    }
-
-
 def outside_text(given: RunInput) -> Iterator[tuple[str, str]]:
     yield "question", given["question"]
     yield from (("option", option) for option in given["options"])
-    yield "follow-up", given["background"]
+    yield "background", given["background"]
     for attachment in given["attachments"]:
         yield f"name of {attachment['name']}", attachment["name"]
         yield attachment["name"], attachment["text"]
 
 
-def _first_entries(roster: Roster, given: RunInput) -> Iterator[Entry]:
+def _first_entries(
+    roster: Roster, given: RunInput, follows: str | None, omitted: list[str]
+) -> Iterator[Entry]:
     for member in roster.members:
         seat = member.model_dump(include={"role", "can_decide", "reviewer", "advisor"})
         yield SeatEntry(
@@ -108,4 +91,6 @@ def _first_entries(roster: Roster, given: RunInput) -> Iterator[Entry]:
         question=given["question"],
         options=given["options"],
         attachments=[attachment["name"] for attachment in given["attachments"]],
+        follows=follows,
+        omitted=omitted,
     )

@@ -14,6 +14,7 @@ from moot.errors import CallError
 from moot.panel import Member
 from moot.prompts import instruction
 from moot.prompts.forms import Form
+from moot.prompts.history import HISTORY_TITLE, fitted_history
 from moot.protocol.phases import PhaseName
 from moot.state import RunInput
 
@@ -126,7 +127,10 @@ def compose(
         assignment = replace(assignment, options=[listed])
     room -= RESERVED_TOKENS
     share = int((room - count("\n".join([given["question"], *given["options"]]))) * DOCUMENT_SHARE)
-    documents, omitted = _documents(given, max(share, 1), count)
+    history, forgotten = fitted_history(given, share - FENCE_TOKENS, count)
+    conversation = [Quote(HISTORY_TITLE, history)] if history else []
+    documents, omitted = _documents(given, max(share - count(_join(conversation)), 1), count)
+    documents, omitted = [*documents, *conversation], [*forgotten, *omitted]
     render = partial(layout, given["date"], [*documents, Quote("question", given["question"])])
     page = render(assignment)
     room -= count(page.system)

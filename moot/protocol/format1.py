@@ -31,3 +31,19 @@ def upgraded(message: Any, fields: dict[str, Any]) -> dict[str, Any]:
 
 def is_format_1(result: Result) -> bool:
     return bool(result.transcript) and "kind" not in result.transcript[-1].payload
+
+
+def with_history(request: dict[str, Any]) -> dict[str, Any]:
+    """A request's fields. Format 1 kept the history, all of it screened, as one text."""
+    handover = request.get("moot_handover")
+    if not (isinstance(handover, dict) and handover.get("history")):
+        return request
+    history = [
+        {"role": role, "content": content}
+        for exchange in f"\n\n{handover['history']}".split("\n\nEarlier question: ")
+        for role, content in zip(
+            ("user", "assistant"), exchange.split("\nThe panel's answer: ", 1), strict=False
+        )
+        if content
+    ]
+    return request | {"history": history, "moot_handover": handover | {"screened": len(history)}}

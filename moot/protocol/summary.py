@@ -26,6 +26,7 @@ def accounts(entries: Sequence[Entry], seconds: float) -> dict[str, Any]:
     absent: dict[str, str] = {}
     omitted: dict[str, list[str]] = {}
     found: dict[str, Any] = {"violations": [], "not_awaited": []}
+    unseen: list[str] = []
     for entry in entries:
         if isinstance(entry, CallEntry):
             found["violations"] += [Violation(member=entry.sender, **it) for it in entry.violations]
@@ -34,6 +35,7 @@ def accounts(entries: Sequence[Entry], seconds: float) -> dict[str, Any]:
         match entry:
             case QuestionEntry(stage=None):
                 found |= {"options": entry.options, "attachments": entry.attachments}
+                found["follows"], unseen = entry.follows, entry.omitted
             case AbsenceEntry(retried=False):
                 absent[entry.sender] = entry.absent
             case SkipEntry():
@@ -47,7 +49,8 @@ def accounts(entries: Sequence[Entry], seconds: float) -> dict[str, Any]:
                 ]
     return found | {
         "absent": [Absence(member=member, reason=reason) for member, reason in absent.items()],
-        "omitted": [f"{', '.join(dict.fromkeys(who))}: {note}" for note, who in omitted.items()],
+        "omitted": unseen
+        + [f"{', '.join(dict.fromkeys(who))}: {note}" for note, who in omitted.items()],
         "usage": usage_of(entries, seconds),
     }
 

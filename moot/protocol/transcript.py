@@ -60,6 +60,9 @@ class QuestionEntry(Entry):
     question: str
     options: list[str]
     attachments: list[str]
+    follows: str | None = None
+    omitted: list[str] = []
+    """What no member was shown of the conversation so far."""
 
 
 class GuidanceEntry(Entry):
@@ -208,7 +211,7 @@ AnyEntry = Annotated[
     Field(discriminator="kind"),
 ]
 # Left off the wire when they are empty.
-_OPTIONAL = ("stage", "attempt", "usage", "model", "omitted", "violations", "retried")
+_OPTIONAL = ("stage", "attempt", "usage", "model", "omitted", "violations", "retried", "follows")
 
 
 @cache

@@ -73,6 +73,7 @@ def sections(result: Result) -> dict[str, list[str]]:
         "Not consulted": result.not_consulted,
         "Out of role": [f"{it.member} ({it.outcome}): {it.reason}" for it in result.violations],
         "Not shown to members": result.omitted,
+        "Follows": [result.follows and f"Run {result.follows}"],
         "Guard": ["The input was trusted, not screened."] if result.trusted_input else [],
     }
     filled = {title: [line for line in lines if line] for title, lines in found.items()}

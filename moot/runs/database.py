@@ -52,7 +52,11 @@ MIGRATIONS = [
         )""",
     ],
     # A run's checkpoints can be read only by the graph of their own format.
-    ["ALTER TABLE runs ADD COLUMN format INTEGER NOT NULL DEFAULT 1"],
+    [
+        "ALTER TABLE runs ADD COLUMN format INTEGER NOT NULL DEFAULT 1",
+        "ALTER TABLE runs ADD COLUMN follows TEXT",
+        "CREATE INDEX runs_by_followed ON runs (follows) WHERE follows IS NOT NULL",
+    ],
 ]
 FORMAT = len(MIGRATIONS)
 

@@ -6,6 +6,7 @@ from moot.guards.budget import ANSWER_TOKENS, expected, size_of
 from moot.guards.request import Request
 from moot.models.prices import price_of
 from moot.panel import Panel, model_name
+from moot.protocol.conversation import texts_of
 from moot.protocol.policy import expected_calls
 from moot.result import Estimate, Usage
 from moot.runs.plans import Plan
@@ -14,7 +15,7 @@ from moot.workflow.definition import PERSON, Workflow
 
 def estimate(plan: Plan, request: Request) -> Estimate:
     """For a seated plan. A panel is taken to differ once, and a stage to pass its gate at once."""
-    texts = [request.question, request.background, request.moot_handover.get("history", "")]
+    texts = [request.question, request.background, *texts_of(request.history)]
     size = size_of([*texts, *request.options], request.attachments)
     calls = _of_workflow(plan, size) if isinstance(plan, Workflow) else _of_panel(plan, size)
     unpriced = {model_name(it.model) for it in plan.members if price_of(it).is_assumed}

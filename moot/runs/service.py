@@ -82,7 +82,8 @@ class Runs:
             raise OverBudgetError(expected)
         stages = [it.name for it in plan.in_order()] if isinstance(plan, Workflow) else []
         asked = request.model_dump_json()
-        about = {"question": request.question, "panel": plan.name}
+        about: Row = {"question": request.question, "panel": plan.name}
+        about["follows"] = request.moot_handover.get("follows")
         run = {"id": run_id, "owner": owner or "", "idempotency_key": idempotency_key, **about}
         started: dict[str, Any] = {"type": "started", "run_id": run_id, "stages": stages, **about}
         started["trusted_input"] = request.trust_input
@@ -92,7 +93,7 @@ class Runs:
         first = idempotency_key and await self.store.id_for_key(owner or "", idempotency_key)
         if not first:
             raise RunConflictError(f"The run `{run_id}` exists. Resume it, or choose another id.")
-        same_request = (await self.store.inputs(first))["request"] == asked
+        same_request = await self._request_of(first) == request
         if not same_request or (await self.store.run(first))["panel"] != plan.name:
             raise RunConflictError("That idempotency key was used for a different request.")
         return first
@@ -117,8 +118,10 @@ class Runs:
         if not follow_up:
             return request
         result = await self.get(follow_up, owner)
-        earlier = json.loads((await self.store.inputs(follow_up))["request"])
-        return following(request, Request(**earlier), result)
+        return following(request, await self._request_of(follow_up), result)
+
+    async def _request_of(self, run_id: str) -> Request:
+        return Request(**json.loads((await self.store.inputs(run_id))["request"]))
 
     def _detachment(self, plan: Plan) -> Row:
         return {"detached": int(self.dispatcher.detaches(plan, self._detached))}

@@ -19,6 +19,7 @@ def snapshot(events: Sequence[StoredEvent], status: Status, **fields: Any) -> Re
     stages = {name: StageResult(name=name) for name in started["stages"]}
     transcript: dict[str, Any] = {}
     found: dict[str, Any] = {"trusted_input": started.get("trusted_input", False)}
+    found["follows"] = started.get("follows")
     for event in events:
         if event.type == "message":
             # A resumed run repeats an absence, marked as retried; the later one stands.

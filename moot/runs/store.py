@@ -31,6 +31,8 @@ class RunSummary(Record):
     panel: str
     question: str
     position: str | None
+    follows: str | None = None
+    """The nearest run before it in its conversation that has not been erased."""
 
 
 @dataclass(frozen=True)
@@ -155,7 +157,7 @@ class Store:
         if before:
             filters["(created_at, id) < (?, ?)"] = (before["created_at"], before["id"])
         rows = await self.database.query(
-            "SELECT id AS run_id, status, created_at, updated_at, panel, question, position "
+            "SELECT id AS run_id, runs.* "
             f"FROM runs WHERE {' AND '.join(filters)} ORDER BY created_at DESC, id DESC LIMIT ?",
             [*(value for values in filters.values() for value in values), limit],
         )
@@ -189,7 +191,17 @@ class Store:
 
     async def erase(self, run_id: str, unless_changed_since: float = float("inf")) -> bool:
         erased = await self.database.transact(
-            ("DELETE FROM runs WHERE id = ? AND updated_at < ?", (run_id, unless_changed_since)),
+            (
+                "UPDATE runs SET id = id WHERE id = ? AND updated_at < ?",
+                (run_id, unless_changed_since),
+            ),
+            # Its follow-ups still quote the runs before it, so they must be found from those.
+            (
+                "UPDATE runs SET follows = (SELECT follows FROM runs WHERE id = ?) "
+                "WHERE follows = ?",
+                (run_id, run_id),
+            ),
+            ("DELETE FROM runs WHERE id = ?", (run_id,)),
             ("DELETE FROM run_inputs WHERE run_id = ?", (run_id,)),
             ("DELETE FROM run_events WHERE run_id = ?", (run_id,)),
             *(await self.database.checkpointer()).erasure(run_id),

@@ -3,7 +3,7 @@
 import asyncio
 import base64
 from collections.abc import Sequence
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
@@ -50,6 +50,11 @@ class Upload(Untrusted):
             raise InputError(f"The `data` of {one_line(self.name, 80)} is not base64.") from None
 
 
+class EarlierMessage(Untrusted):
+    role: Literal["user", "assistant", "tool"]
+    content: str
+
+
 class Question(Untrusted):
     # `Request` enforces the limits, in the same words for every interface.
     question: str = Field(json_schema_extra={"minLength": 1, "maxLength": MAX_QUESTION_CHARACTERS})
@@ -59,6 +64,9 @@ class Question(Untrusted):
     panel: str | None = Field(default=None, description="A served panel or workflow.")
     attachments: list[Upload] | None = Field(default=None, max_length=MAX_ATTACHMENTS)
     follow_up: str | None = Field(default=None, description="The run to build on.")
+    history: Annotated[list[EarlierMessage], Field(fail_fast=True)] | None = Field(
+        default=None, description="The conversation so far, oldest first, in place of `follow_up`."
+    )
     ask_me: bool = Field(default=False, description="Pause for a person if no position wins.")
     max_cost: MaxCost = None
     brief: bool = Field(default=False, description="No write-up: answer with the winning draft.")
@@ -72,7 +80,7 @@ class Question(Untrusted):
             raise InputError(explain(error)) from None
 
     async def request(self) -> Request:
-        fields = {"question": self.question, "options": self.options, "ask_me": self.ask_me}
+        fields = self.model_dump(include=Request.model_fields.keys() - {"attachments"})
         request = Request.checked(**fields)
         if uploads := self.attachments:
             return await asyncio.get_running_loop().run_in_executor(

@@ -12,6 +12,7 @@ from moot.events import Event
 from moot.record import to_markdown
 from moot.result import Result, Status
 from moot.runs import RunSummary
+from moot.runs.followups import follow_ups
 from moot.server.gateway import Gateway
 from moot.server.problems import documented
 from moot.server.question import MaxCost, Question, Untrusted
@@ -138,6 +139,12 @@ async def get_run(run_id: str, gateway: TheGateway, owner: Owner) -> Result:
     return await gateway.runs.get(run_id, owner)
 
 
+@router.get("/runs/{run_id}/follow-ups", responses=documented(404))
+async def list_follow_ups(run_id: str, gateway: TheGateway, owner: Owner) -> list[RunSummary]:
+    """Every run that follows this one, directly or not, oldest first."""
+    return await follow_ups(gateway.runs.store, run_id, owner)
+
+
 @router.get("/runs/{run_id}/markdown", response_class=Response, responses=documented(404))
 async def get_record(run_id: str, gateway: TheGateway, owner: Owner) -> MarkdownResponse:
     """The decision record, in Markdown."""
@@ -178,10 +185,17 @@ async def cancel_run(run_id: str, gateway: TheGateway, owner: Owner) -> Result:
 
 
 @router.delete("/runs/{run_id}", status_code=204, responses=documented(404))
-async def erase_run(run_id: str, gateway: TheGateway, owner: Owner) -> None:
+async def erase_run(
+    run_id: str,
+    gateway: TheGateway,
+    owner: Owner,
+    with_follow_ups: Annotated[bool, Query(description="They hold copies of its text.")] = False,
+) -> None:
     """Stop the run, and erase it with its documents, events and checkpoints."""
-    await gateway.cancel(run_id, owner)
-    await gateway.runs.delete(run_id, owner)
+    later = await follow_ups(gateway.runs.store, run_id, owner) if with_follow_ups else []
+    for erased in [*(it.run_id for it in reversed(later)), run_id]:
+        await gateway.cancel(erased, owner)
+        await gateway.runs.delete(erased, owner)
 
 
 @router.get("/panels")

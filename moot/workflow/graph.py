@@ -11,12 +11,13 @@ from langgraph.channels import DeltaChannel
 from langgraph.graph import END, START, StateGraph
 from langgraph.types import Checkpointer, Overwrite
 
+from moot.asking.graph_input import handover_of
 from moot.asking.reporting import announce, emit
 from moot.bridge import checkpointed, node, run_subgraph
 from moot.errors import InputError
 from moot.graph import Graph, compiled
 from moot.nodes.finish import conclude
-from moot.nodes.guard import admit, handover_of, opening
+from moot.nodes.guard import admit, opening
 from moot.panel.definition import Source
 from moot.protocol.transcript import AbsenceEntry, read, reopened, write
 from moot.protocol.wording import distinct

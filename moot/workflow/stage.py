@@ -17,6 +17,7 @@ from moot.errors import MootError
 from moot.graph import Graph, build_graph
 from moot.guards.budget import expected, size_of
 from moot.panel import Panel
+from moot.protocol.conversation import texts_of
 from moot.protocol.policy import no_quorum
 from moot.protocol.transcript import ApprovalEntry, Entry, Message, StopEntry, read, usage_of, write
 from moot.result import GateVerdict, StageDecision, StageResult, Usage
@@ -123,7 +124,10 @@ class _Steps:
         attempt, spent = record.attempts + 1, spent_by(work)
         given = self._input(work, attempt, spent)
         if gate and gate.approver != PERSON:  # Its call is set aside.
-            size = size_of([given["question"], given["background"]], given["attachments"])
+            size = size_of(
+                [given["question"], given["background"], *texts_of(given["history"])],
+                given["attachments"],
+            )
             spent += expected("gate", self.workflow.member(gate.approver), 1, size)
         begun = record.model_copy(update={"status": "running", "attempts": attempt})
         emit(given, "stage_started", result=begun.model_dump())

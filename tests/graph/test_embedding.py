@@ -35,13 +35,13 @@ def parent(state, panel, saver=None):
 
 
 @pytest.mark.parametrize("state", [MessagesState, Appending])
-def test_a_second_call_starts_clean_and_doubles_no_message(state):
+def test_a_second_call_sees_the_first_and_doubles_no_message(state):
     model = says(analyze=["First", "Second"])
     app = parent(state, panel_of(model))
     app.invoke({"messages": [HumanMessage("Trams?")]}, THREAD)
     messages = app.invoke({"messages": [HumanMessage("Buses?")]}, THREAD)["messages"]
     assert [it.text.split("\n")[0] for it in messages] == ["Trams?", "First", "Buses?", "Second"]
-    assert "Trams" not in model.asked[1].prompt
+    assert "User: Trams?\n\nPanel: First" in model.asked[1].prompt
 
 
 def test_a_second_run_on_the_graphs_own_thread_inherits_nothing():

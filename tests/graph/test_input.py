@@ -31,7 +31,7 @@ def test_the_graph_refuses_bad_input_by_name(given, cause):
     [
         ({"question": ATTACK}, "question"),
         ({"options": ["Yes", ATTACK]}, "option"),
-        ({"background": ATTACK}, "follow-up"),
+        ({"background": ATTACK}, "background"),
         ({"attachments": [{"name": "plan.md", "text": f"We need buses.\n\n{ATTACK}"}]}, "plan.md"),
     ],
 )
@@ -76,20 +76,3 @@ def test_a_long_document_is_narrowed_to_its_relevant_passages():
     result = ask("What does the ferry cost?", panel=panel, attachments=["plan.md"])
     assert "42 crowns" in model.asked[0].prompt and len(model.asked[0].prompt) < 9000
     assert "plan.md" in result.omitted[0]
-
-
-def test_a_follow_up_carries_the_decision_and_the_documents():
-    notes = [{"name": "notes.txt", "text": "The budget is small."}]
-    first = ask("Which database?", panel=panel_of("Use SQLite"), attachments=notes)
-    model = says("A")
-    ask("And for backups?", panel=panel_of(model), follow_up=first.run_id)
-    for text in ("Which database?", "Use SQLite", "The budget is small."):
-        assert text in model.asked[0].prompt
-
-
-def test_a_follow_up_screens_only_what_was_never_screened():
-    quoting = panel_of(says(analyze={"main_response": f"Attackers write: {ATTACK}"}))
-    answered = ask("What do attacks look like?", panel=quoting)
-    assert ask("Shorter?", panel=panel_of("A"), follow_up=answered.run_id).status == "decided"
-    trusted = ask(ATTACK, panel=panel_of("A"), trust_input=True)
-    assert ask("Shorter?", panel=panel_of("A"), follow_up=trusted.run_id).status == "blocked"

@@ -5,6 +5,7 @@ import pytest
 from moot import Gate, Stage, Workflow
 from moot.errors import InputError, RunConflictError, RunNotFoundError
 from moot.runs import Runs
+from moot.runs.followups import follow_ups
 from tests.runs.scenes import calls, held_run, paused_run, question, rows, soon
 from tests.scripted import panel_of, says
 
@@ -165,3 +166,17 @@ async def test_many_followers_cost_what_one_does(runs, elsewhere, monkeypatch):
     seen = await asyncio.gather(*following)
     assert all(events == seen[0] for events in seen)
     assert len(queries) < 50
+
+
+async def test_follow_ups_are_found_even_past_one_that_was_erased(runs):
+    earlier = None
+    for name in "abc":
+        await runs.start(panel_of("A"), question(), run_id=name, follow_up=earlier)
+        earlier = (await runs.outcome(name)).run_id
+
+    async def links(run_id):
+        return [(it.run_id, it.follows) for it in await follow_ups(runs.store, run_id)]
+
+    assert (await links("a"), await links("c")) == ([("b", "a"), ("c", "b")], [])
+    await runs.delete("b")
+    assert await links("a") == [("c", "a")]

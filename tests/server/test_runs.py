@@ -77,8 +77,12 @@ def test_a_served_file_pauses_resumes_and_is_followed_up(serve, gemini, tmp_path
     assert result["position"] == pause["choices"][1]["position"]
     assert http.post(path, json={"reply": "1"}).status_code == 409
 
-    outcome(http, start(http, question="And then?", follow_up=run_id, panel="validated"))
+    later = start(http, question="And then?", follow_up=run_id, panel="validated")
+    assert outcome(http, later)["follows"] == run_id
     assert result["position"] in gemini.asked[-1].prompt
+    assert [it["run_id"] for it in http.get(f"/runs/{run_id}/follow-ups").json()] == [later]
+    http.delete(f"/runs/{run_id}", params={"with_follow_ups": True})
+    assert http.get("/runs").json() == []
 
 
 def test_two_files_cannot_share_a_name(tmp_path):

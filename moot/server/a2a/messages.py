@@ -63,7 +63,8 @@ def data_of(part: Part) -> Any:
 
 async def request_of(question: Question) -> Request:
     request = await question.request()
-    return request.model_copy(update={"moot_handover": {"callers": marks_in(request.question)}})
+    handover = request.moot_handover | {"callers": marks_in(request.question)}
+    return request.model_copy(update={"moot_handover": handover})
 
 
 def _check_kind(part: Part) -> None:

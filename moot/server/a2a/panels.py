@@ -140,7 +140,7 @@ class PanelHandler(Handler):
         else:
             plan = gateway.plan_for(asked, self._panel)
             read, follow_up = partial(messages.request_of, asked), asked.follow_up
-            if message.context_id and not follow_up:
+            if message.context_id and not (follow_up or asked.history):
                 follow_up = await latest_decision(gateway.runs, message.context_id, owner)
         try:
             await gateway.admit(plan, read, owner, run_id=run_id, follow_up=follow_up)

@@ -17,13 +17,15 @@ from fastapi import FastAPI
 from moot import settings
 from moot.a2a.parts import SAFEGUARD, is_remote
 from moot.a2a.wire import GUARD, MEMBER, RemoteTask
+from moot.asking.graph_input import input_of
 from moot.asking.member import MemberCall
 from moot.errors import CallError, GuardError, InputError, SetupError
 from moot.guards.callers import refuse_circle
+from moot.guards.history import screened_history
 from moot.guards.request import Request
 from moot.guards.screening import first_block, screen_text
 from moot.models.providers import client_for
-from moot.nodes.guard import input_of, outside_text
+from moot.nodes.guard import outside_text
 from moot.panel import Member, Roster
 from moot.result import Block
 from moot.server.a2a import messages
@@ -105,7 +107,7 @@ class MemberAgent(PartAgent):
 
     async def _answer(self, message: Message) -> Message | Task:
         remote_task, request = await _remote_task(message)
-        roster, given = self._roster, input_of(dict(request))
+        roster, given = self._roster, input_of(request)
         refuse_circle(roster, remote_task.callers)
         try:
             if block := await self._first_block([*outside_text(given), *remote_task.quoted_text()]):
@@ -113,6 +115,7 @@ class MemberAgent(PartAgent):
                 return _ended(
                     TaskState.TASK_STATE_REJECTED, reason, {"blocked": block.model_dump()}
                 )
+            given["history"], withheld = await screened_history(given["history"], roster)
             assignment = remote_task.assignment(
                 self._member, request.options, await self._harmless(remote_task.notes)
             )
@@ -124,7 +127,7 @@ class MemberAgent(PartAgent):
             return _ended(TaskState.TASK_STATE_FAILED, str(error), {"lasting": lasting})
         text = reply[assignment.form.text_field]
         lines = [reply.get("position"), *(text if isinstance(text, list) else [text])]
-        usage, omitted = call.account["usage"].model_dump(), call.account["omitted"]
+        usage, omitted = call.account["usage"].model_dump(), withheld + call.account["omitted"]
         data = {"reply": reply, "usage": usage, "omitted": omitted}
         return _message("\n\n".join(filter(None, lines)), data)
 
@@ -149,7 +152,9 @@ async def _remote_task(message: Message) -> tuple[RemoteTask, Request]:
     asked = await asyncio.to_thread(messages.read, message)
     if not isinstance(asked, RemoteTask):
         request = await messages.request_of(asked)
-        return RemoteTask(question=request.question, **request.moot_handover), request
+        return RemoteTask(
+            question=request.question, callers=request.moot_handover["callers"]
+        ), request
     return asked, await asyncio.to_thread(asked.request) if asked.attachments else asked.request()
 
 

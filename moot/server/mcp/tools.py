@@ -17,7 +17,7 @@ from moot.server.following import steps
 from moot.server.gateway import Gateway
 from moot.server.keys import NOBODY
 from moot.server.problems import public_message
-from moot.server.question import MaxCost, Question, Upload
+from moot.server.question import EarlierMessage, MaxCost, Question, Upload
 
 WAIT_SECONDS = 50  # Many clients give up on a tool after a minute.
 _INSTRUCTIONS = (
@@ -76,6 +76,7 @@ class _Tools:
         panel: Annotated[str | None, Field(description="A panel or workflow.")] = None,
         attachments: list[Upload] | None = None,
         follow_up: Annotated[str | None, Field(description="A run to build on.")] = None,
+        history: list[EarlierMessage] | None = None,
         ask_me: Annotated[bool, Field(description="Pause if no position wins.")] = False,
         max_cost: MaxCost = None,
         brief: Annotated[bool, Field(description="Answer with the winning draft.")] = False,
@@ -89,6 +90,7 @@ class _Tools:
                 panel=panel,
                 attachments=attachments,
                 follow_up=follow_up,
+                history=history,
                 ask_me=ask_me,
                 max_cost=max_cost,
                 brief=brief,
