@@ -4,7 +4,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 QUESTION := Design a sustainable urban transportation system for a city of 2 million people that \
 halves carbon emissions and stays economically viable
 
-.PHONY: help demo serve studio test test-cluster format snapshots bench soak
+.PHONY: help demo serve studio test test-cluster test-live format snapshots bench soak
 
 help:  ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-14s%s\n", $$1, $$2}' Makefile
@@ -26,6 +26,9 @@ test: .venv/.dev  ## Lint, types and tests
 
 test-cluster: .venv/.dev  ## The tests that start Postgres and Temporal
 	$(BIN)/pytest -m cluster
+
+test-live: .venv/.dev  ## One cheap panel on each provider whose key is set. This spends money
+	$(BIN)/pytest -m live -rs
 
 format: .venv/.dev  ## Fix what ruff can
 	$(BIN)/ruff check --fix .

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.scripted import Asked
+from tests.vendors.forms import as_read, reply_to, schema_in
 
 
 @dataclass
@@ -101,8 +102,9 @@ class GeminiStandIn(Loopback):
     def respond(self, handler, body):
         request = json.loads(body)
         parts = [part for content in request["contents"] for part in content["parts"]]
-        schema = request["generationConfig"]["responseJsonSchema"]
-        asked = Asked("\n".join(part["text"] for part in parts), schema)
+        prompt = "\n".join(part["text"] for part in parts)
+        schema = request["generationConfig"].get("responseJsonSchema") or schema_in(prompt)
+        asked = Asked(prompt, as_read(schema))
         asked.path, asked.request, asked.headers = handler.path, request, handler.headers
         self.asked.append(asked)
         outcome = self.behave(asked) or {}
@@ -112,7 +114,7 @@ class GeminiStandIn(Loopback):
         if isinstance(outcome, Raw):
             chunks = [outcome.body]
         else:
-            text = json.dumps(asked.reply(**outcome))
+            text = json.dumps(reply_to(asked, **outcome))
             if not streams:
                 return handler.send(200, json.dumps(gemini_reply(text)))
             chunks = [gemini_reply(text[:40], finish=None), gemini_reply(text[40:])]

@@ -4,23 +4,29 @@ import asyncio
 from argparse import Namespace
 from collections.abc import Awaitable
 
-from langchain_core.messages import HumanMessage
+from langchain_core.messages import HumanMessage, SystemMessage
 
 from moot.a2a.parts import is_remote, remote_parts, with_parts
 from moot.cli.backend import overrides_in
 from moot.errors import MootError, SetupError
 from moot.guards.screening import screen_text
 from moot.models.call import Call
+from moot.models.prices import price_of
 from moot.models.providers import client_for
 from moot.panel import Member, Panel, model_name
 from moot.prompts.forms import Form
-from moot.protocol.replies import Rating
+from moot.protocol.replies import Draft
 from moot.runs import Runs
 from moot.settings import has_tracing_key, tracing_is_requested
 from moot.text import one_line, printable, redact
 from moot.tracing import set_up_tracing
 
-_PROBE = 'Reply with this JSON object: {"critique": "This is only a test."}'
+MOST_WAITING_SECONDS = 3
+_PROBE = [
+    SystemMessage("Reply with one JSON object, and keep each field very short."),
+    HumanMessage("Is two plus two four? Your `position` is Yes or No."),
+]
+_SETTINGS = ("base_url", "api_key_env", "context_window", "max_output_tokens", "reasoning_effort")
 
 
 async def doctor(options: Namespace) -> int:
@@ -31,7 +37,8 @@ async def doctor(options: Namespace) -> int:
     set_up_tracing()
     sharing: dict[tuple[object, ...], list[Member]] = {}
     for member in panel.members:
-        sharing.setdefault((member.model, member.base_url, member.api_key_env), []).append(member)
+        settings = (member.model, *(getattr(member, it) for it in _SETTINGS))
+        sharing.setdefault(settings, []).append(member)
     healthy = [
         await _check("store", _store()),
         await _check("guard", _guard(panel)),
@@ -39,7 +46,8 @@ async def doctor(options: Namespace) -> int:
     ]
     for members in sharing.values():
         title = f"{model_name(members[0].model)} ({', '.join(it.name for it in members)})"
-        healthy.append(await _check(title, _model(panel, members[0])))
+        hottest = max(members, key=lambda it: -1 if it.temperature is None else it.temperature)
+        healthy.append(await _check(title, _model(panel, hottest)))
     return 0 if all(healthy) else 1
 
 
@@ -87,8 +95,24 @@ async def _model(panel: Panel, member: Member) -> str:
 
         await probe(member)
         return "answers over A2A"
-    client = await client_for(member)
-    form = Form(Rating)
-    call = Call(client, member, "doctor", form, panel.limits)
-    await call.reply([HumanMessage(_PROBE)])
-    return f"answers; context of {client.window_for(member):,} tokens"
+    (await client_for(member)).learned.forget()  # The server may have changed since.
+    client, notes = await client_for(member), []
+    form = Form(Draft, {"position": ["Yes", "No"]}, frozenset({"action"}), answer_words=20)
+    call = Call(
+        *(client, member, "doctor", form, panel.limits),
+        on_text=lambda offset, text: None,
+        on_wait=lambda reason, seconds: notes.append(reason),
+        max_cost=panel.limits.max_cost / len(panel.members),
+        most_waiting=MOST_WAITING_SECONDS,
+    )
+    await call.reply(_PROBE)
+    window, price = client.window_for(member), price_of(member)
+    is_known = member.context_window or client.known_window
+    rates = price.rates(0)
+    cost = f"${rates.input:g} in and ${rates.output:g} out a million tokens"
+    findings = [
+        "answers",
+        f"context of {window:,} tokens" + ("" if is_known else " (assumed: set `context_window`)"),
+        (cost if rates.output else "free") + (" (assumed)" if price.is_assumed else ""),
+    ]
+    return "\n     ".join(["; ".join(findings), *dict.fromkeys(notes)])

@@ -46,6 +46,8 @@ class Charge:
         self._estimate(tokens_seen)
         if counts := reply.usage_metadata:
             self.input_tokens, self.output_tokens = counts["input_tokens"], counts["output_tokens"]
+            # xAI bills for thinking, and leaves it out of all but the total.
+            self.output_tokens = max(self.output_tokens, counts["total_tokens"] - self.input_tokens)
             cached: dict[str, int] = counts.get("input_token_details") or {}  # type: ignore[assignment]
             written = cached.get("cache_creation") or cached.get("ephemeral_5m_input_tokens")
             self.cost = self.price.cost(

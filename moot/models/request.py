@@ -1,4 +1,4 @@
-"""One request to a chat model, giving its reply as JSON text."""
+"""One request to a chat model, whole or streamed."""
 
 import json
 import time
@@ -7,11 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from langchain_core.exceptions import IncompleteStreamError
-from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage
-from langchain_core.runnables import RunnableConfig
-from pydantic_core import from_json
+from langchain_core.runnables import Runnable, RunnableConfig
 
+from moot.models.json_text import readable
 from moot.prompts.forms import Form
 from moot.text import storable
 
@@ -28,35 +27,64 @@ class Response:
     text: str
 
     @property
+    def reasoning(self) -> str:
+        return str(self.raw.additional_kwargs.get("reasoning_content") or "")
+
+    @property
     def was_cut_off(self) -> bool:
         reasons = {str(self.raw.response_metadata.get(key)).lower() for key in _FINISH_KEYS}
-        return bool(reasons & {"length", "max_tokens"})
+        return bool(reasons & {"length", "max_tokens", "model_length"})
+
+
+@dataclass
+class Listener:
+    """Follows a stream."""
+
+    on_chunk: Callable[[], None]
+    on_text: OnText | None
+    has_heard: bool = False
+    _written: str = ""
+    _shown: str = ""
+    _shown_at: float = float("-inf")
+
+    def hear(self, text: str, form: Form) -> None:
+        self.has_heard = True
+        self.on_chunk()
+        if not (self.on_text and text):
+            return
+        self._written += text
+        if time.monotonic() - self._shown_at >= SECONDS_BETWEEN_TEXT_EVENTS:
+            now = storable(readable(self._written, form.text_field))
+            if now and now != self._shown:
+                # What seemed a tab may have turned out to be the start of `\times`.
+                offset = len(self._shown) if now.startswith(self._shown) else 0
+                self.on_text(offset, now[offset:])
+                self._shown, self._shown_at = now, time.monotonic()
 
 
 async def request(
-    model: BaseChatModel,
+    model: Runnable[Any, Any],
     messages: list[BaseMessage],
     form: Form,
-    arguments: dict[str, Any] | None,
+    arguments: dict[str, Any],
     config: RunnableConfig,
-    on_text: OnText | None,
+    listener: Listener | None,
 ) -> Response:
-    if arguments is None:
-        return await _structured(model, messages, form, config)
+    """It is streamed if there is a `listener`."""
     try:
-        if on_text:
-            raw = await _streamed(model, messages, form, arguments, config, on_text)
+        if listener:
+            output = await _streamed(model, messages, form, arguments, config, listener)
         else:
-            raw = await model.ainvoke(messages, config, **arguments)
+            output = await model.ainvoke(messages, config, **arguments)
     except Exception as error:
         if type(error).__name__ != "LengthFinishReasonError":
             raise
-        raw = _cut_off(error)
-    return Response(raw, raw.text)
+        output = _cut_off(error)
+    return _structured(output) if isinstance(output, dict) else Response(output, output.text)
 
 
 def _cut_off(error: Any) -> AIMessage:
-    """The OpenAI client raises where other providers report a reply that was cut off."""
+    """The OpenAI SDK's parser raises where other clients report a reply that was cut off."""
     raw = AIMessage("", response_metadata={"finish_reason": "length"})
     if usage := error.completion.usage:
         raw.usage_metadata = {
@@ -67,47 +95,30 @@ def _cut_off(error: Any) -> AIMessage:
     return raw
 
 
-async def _structured(
-    model: BaseChatModel, messages: list[BaseMessage], form: Form, config: RunnableConfig
-) -> Response:
-    try:
-        structured = model.with_structured_output(form.schema, include_raw=True)
-    except NotImplementedError:
-        raw = await model.ainvoke(messages, config)  # The prompt describes the form too.
-        return Response(raw, raw.text)
-    output: Any = await structured.ainvoke(messages, config)
+def _structured(output: dict[str, Any]) -> Response:
     raw = output["raw"]
     # Prefer the text: LangChain's parser mends cut-off JSON, which must not pass as whole.
-    use_parsed = output["parsed"] is not None and (raw.tool_calls or not raw.text)
-    return Response(raw, json.dumps(output["parsed"]) if use_parsed else raw.text)
+    if output["parsed"] is not None and (raw.tool_calls or not raw.text):
+        return Response(raw, json.dumps(output["parsed"]))
+    return Response(raw, next((it["args"] for it in raw.invalid_tool_calls), None) or raw.text)
 
 
 async def _streamed(
-    model: BaseChatModel,
+    model: Runnable[Any, Any],
     messages: list[BaseMessage],
     form: Form,
     arguments: dict[str, Any],
     config: RunnableConfig,
-    on_text: OnText,
-) -> AIMessage:
+    listener: Listener,
+) -> Any:
     chunks = []
-    written, shown, shown_at = "", 0, float("-inf")
-    async for chunk in model.astream(messages, config, **arguments):
-        chunks.append(chunk)
-        written += chunk.text
-        if time.monotonic() - shown_at >= SECONDS_BETWEEN_TEXT_EVENTS:
-            readable = _readable(written, form.text_field)
-            if len(readable) > shown:
-                on_text(shown, storable(readable[shown:]))
-                shown, shown_at = len(readable), time.monotonic()
+    try:
+        async for chunk in model.astream(messages, config, **arguments):
+            chunks.append(chunk)
+            listener.hear(chunk.text, form)
+    except ValueError as error:
+        if "No generation chunks" not in str(error):
+            raise
     if not chunks:
         raise IncompleteStreamError("The stream ended before any reply")
     return chunks[0] + chunks[1:] if len(chunks) > 1 else chunks[0]
-
-
-def _readable(partial_json: str, field: str) -> str:
-    try:
-        value = from_json(partial_json, allow_partial="trailing-strings")[field]
-        return "\n".join(value) if isinstance(value, list) else str(value)
-    except (ValueError, LookupError, TypeError):
-        return ""

@@ -12,7 +12,7 @@ class Limits(Definition):
     max_turns: Count = 6
     loop_threshold: Annotated[int, Field(ge=2, strict=True)] = 2
     agreement: Annotated[float, Field(ge=0.5, le=1)] = 0.5
-    call_timeout: Seconds = 120
+    call_timeout: Seconds = 600
     quorum: Count | None = None
     early_exit: bool = True
     max_calls: Count | None = None

@@ -10,15 +10,17 @@ class Service:
     addresses: tuple[str, ...] = ()
     options: tuple[str, ...] = ()
     """Whatever else its library reads from the environment."""
+    exported: bool = True
+    """Whether its library looks for the key and address in the environment too."""
 
     @property
     def variables(self) -> tuple[str, ...]:
         return (*self.keys, *self.addresses, *self.options)
 
 
-def _usual(prefix: str, *options: str) -> Service:
+def _usual(prefix: str, *options: str, exported: bool = True) -> Service:
     addresses = (f"{prefix}_BASE_URL", f"{prefix}_API_BASE")
-    return Service((f"{prefix}_API_KEY",), addresses, options)
+    return Service((f"{prefix}_API_KEY",), addresses, options, exported)
 
 
 def _langsmith(*names: str) -> tuple[str, ...]:
@@ -34,6 +36,7 @@ GOOGLE = Service(
         "GOOGLE_CLOUD_LOCATION",
         "GOOGLE_APPLICATION_CREDENTIALS",
     ),
+    exported=False,
 )
 HUGGING_FACE = Service(("HF_TOKEN", "HUGGINGFACEHUB_API_TOKEN"), ("HF_ENDPOINT",), ("HF_HOME",))
 TRACING = Service(
@@ -49,14 +52,14 @@ _AWS = Service(
 
 PROVIDERS: dict[str, tuple[Service, ...]] = {
     "google_genai": (GOOGLE,),
-    "openai": (_usual("OPENAI", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID"),),
-    "anthropic": (_usual("ANTHROPIC"),),
-    "openrouter": (_usual("OPENROUTER"),),
-    "deepseek": (_usual("DEEPSEEK"),),
-    "groq": (_usual("GROQ"),),
-    "mistral": (_usual("MISTRAL"),),
-    "xai": (_usual("XAI"),),
-    "ollama": (Service(("OLLAMA_API_KEY",), ("OLLAMA_HOST",)),),
+    "openai": (_usual("OPENAI", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID", exported=False),),
+    "anthropic": (_usual("ANTHROPIC", exported=False),),
+    "openrouter": (_usual("OPENROUTER", exported=False),),
+    "deepseek": (_usual("DEEPSEEK", exported=False),),
+    "groq": (_usual("GROQ", exported=False),),
+    "mistral": (_usual("MISTRAL", exported=False),),
+    "xai": (_usual("XAI", exported=False),),
+    "ollama": (Service(("OLLAMA_API_KEY",), ("OLLAMA_HOST",), exported=False),),
     "huggingface": (HUGGING_FACE,),
     "local": (HUGGING_FACE,),
     "azure_openai": (

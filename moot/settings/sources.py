@@ -32,7 +32,9 @@ def use(file: EnvFile, own_names: Collection[str] = ()) -> None:
     _file = file
     try:
         wanted = {
-            name: value for service in SERVICES for name, value in _from_file(service).items()
+            name: value
+            for service in SERVICES
+            for name, value in _from_file(service, with_key=service.exported).items()
         }
     except SetupError:
         _file = EnvFile()
@@ -87,15 +89,15 @@ def environment_for_child(services: Iterable[Service], names: Iterable[str]) -> 
     """The environment as moot found it, and from `.env` only these services and variables."""
     child = {name: value for name in list(os.environ) if (value := _as_found(name)) is not None}
     for service in services:
-        child |= _from_file(service)
+        child |= _from_file(service, with_key=True)
     return child | {name: value for name in names if (value := setting(name))}
 
 
-def _from_file(service: Service) -> dict[str, str]:
+def _from_file(service: Service, with_key: bool) -> dict[str, str]:
     """What `.env` adds to the environment of a library that reads the service's variables."""
     values = _file.values
     added = {it: values[it] for it in service.options if it in values and not _in_environment(it)}
-    if not values.keys().isdisjoint((*service.keys, *service.addresses)):
+    if with_key and not values.keys().isdisjoint((*service.keys, *service.addresses)):
         key, address = credentials(service.keys, service.addresses)
         for names, value in ((service.keys, key), (service.addresses, address)):
             if value and value != _first(map(_in_environment, names)):

@@ -48,4 +48,4 @@ def prose():
 
 @pytest.fixture(autouse=True)
 def _no_backoff(monkeypatch):
-    monkeypatch.setattr("moot.models.call.FIRST_BACKOFF_SECONDS", 0.001)
+    monkeypatch.setattr("moot.models.retries.FIRST_BACKOFF_SECONDS", 0.001)

@@ -152,14 +152,14 @@ def test_one_conclusion_in_five_wordings_is_no_dissent_if_most_critics_say_so(cr
     )
 
 
-def test_a_silent_member_costs_one_timeout():
+def test_a_silent_member_is_waited_for_in_one_phase_only():
     async def never(asked):
         await asyncio.Event().wait()
 
     silent = says(analyze=never, critique=never, synthesize=never, decide=never)
     result = deliberate(panel_of(silent, wandering("a"), wandering("b"), decider=0, call_timeout=1))
     assert result.status == "decided"
-    assert [asked.phase for asked in silent.asked] == ["analyze"]
+    assert [asked.phase for asked in silent.asked] == ["analyze", "analyze"]
     assert "No reply within 1 s" in result.absent[0].reason
 
 

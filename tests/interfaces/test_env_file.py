@@ -99,14 +99,13 @@ def test_a_folder_cannot_hold_its_own_approval(moot, monkeypatch, tmp_path):
     assert moot("runs").returncode == 2
 
 
-def test_own_keys_work_at_once_and_stay_out_of_errors():
+def test_own_keys_work_at_once_and_stay_out_of_the_environment_and_errors():
     write(OPENAI_API_KEY="key-from-the-file", MINE="named-by-a-panel", MOOT_MODEL="openai:m")
     before = dict(os.environ)
     settings.load_env_file()
     assert settings.credentials(*OPENAI) == ("key-from-the-file", None)
     assert settings.credentials(["MINE"]) == ("named-by-a-panel", None)
-    assert settings.model() == "openai:m"
-    assert dict(os.environ) == before | {"OPENAI_API_KEY": "key-from-the-file"}
+    assert settings.model() == "openai:m" and dict(os.environ) == before
     assert redact("key-from-the-file named-by-a-panel") == "[hidden] [hidden]"
 
 
@@ -144,14 +143,12 @@ def test_a_key_goes_only_to_the_address_it_was_paired_with(shell, file, pair, mo
     monkeypatch.setenv("OPENAI_API_BASE", shell[1] or "")
     write(OPENAI_API_KEY=file[0] or "", OPENAI_BASE_URL=file[1] or "")
     moot("allow")
+    settings.load_env_file()
     if pair:
-        settings.load_env_file()
         assert settings.credentials(*OPENAI) == pair
-        found = [{os.environ.get(name) for name in names} - {None, ""} for names in OPENAI]
-        assert found == [{it} for it in pair]  # A library may read any of the names.
     else:
         with pytest.raises(SetupError, match="Set both in one place"):
-            settings.load_env_file()
+            settings.credentials(*OPENAI)
 
 
 def test_a_tracked_file_needs_approval_and_asking_git_runs_nothing(tmp_path, monkeypatch):

@@ -11,6 +11,7 @@ from google.genai.types import GenerateContentConfig
 
 from moot import Member, Panel, ask, flow, resume
 from moot.models.failures import diagnose
+from moot.models.retries import OUTAGE_ATTEMPTS
 from moot.protocol import replies
 from tests.scripted import PHASES, run
 from tests.standin import Raw, gemini_error, gemini_reply, split_by_role
@@ -41,7 +42,7 @@ def test_max_output_tokens_is_sent(gemini):
 def test_no_sampling_setting_is_sent_where_it_is_refused_or_unset(gemini, given):
     ask("Which?", **given)
     sent = {name for asked in gemini.asked for name in asked.request["generationConfig"]}
-    assert sent == {"responseMimeType", "responseJsonSchema"}
+    assert sent - {"maxOutputTokens"} == {"responseMimeType", "responseJsonSchema"}
 
 
 def keywords(schema):
@@ -127,16 +128,16 @@ def test_rate_limits_are_waited_out_as_the_provider_asks(gemini):
     assert result.usage.calls == len(gemini.asked) > 5 and min(gaps) >= 0.6
 
 
-def test_a_server_error_is_retried_a_few_times_in_one_layer(gemini):
+def test_a_server_error_is_retried_in_one_layer(gemini):
     gemini.behave = lambda asked: gemini_error(503, "Overloaded.", retry_delay=0)
     assert "Overloaded" in ask("Which?", panel=solo()).error
-    assert len(gemini.asked) == 3
+    assert len(gemini.asked) == OUTAGE_ATTEMPTS
 
 
-def test_a_request_that_is_never_answered_times_out_once(gemini):
+def test_a_request_that_is_never_answered_is_sent_only_twice(gemini):
     gemini.behave = lambda asked: gemini.hang()
     assert "call_timeout" in ask("Which?", panel=solo(call_timeout=0.5)).error
-    assert len(gemini.asked) <= 1
+    assert len(gemini.asked) <= 2
 
 
 def cut_off(asked):

@@ -1,110 +1,171 @@
-"""The real OpenAI, Ollama and Hugging Face clients, against a stand-in server."""
+"""Each provider's real client, against a stand-in that enforces that provider's rules."""
 
 import json
 import sys
 
 import pytest
 from langchain_core.language_models import FakeListChatModel
+from langchain_core.messages import HumanMessage
 
 from moot import Member, Panel, ask
-from moot.models.providers import _clients
-from moot.prompts.forms import Form
-from moot.protocol.replies import Draft
+from moot.errors import CallError, SetupError, UnusableReplyError
+from moot.models.providers import client_for, endpoint_of
+from moot.models.providers.registry import BY_PREFIX
 from moot.settings import DEFAULT_GEMINI_MODEL
-from tests.scripted import Asked, deliberate, panel_of, run
-from tests.standin import Loopback
-
-MODELS = {"openai:small": "/v1", "ollama:small:1b": "", "huggingface:org/small": ""}
-
-
-class ChatServer(Loopback):
-    finish, refusal = "stop", None
-
-    def respond(self, handler, body):
-        self.request, self.headers = json.loads(body), handler.headers
-        if self.refusal:
-            return handler.send(self.refusal, json.dumps({"error": {"message": "Not for you."}}))
-        wanted = self.request.get("response_format", {})
-        # Hugging Face's client renames the key for a dedicated endpoint.
-        schema = (
-            self.request.get("format") or wanted.get("value") or wanted["json_schema"]["schema"]
-        )
-        message = {"role": "assistant", "content": json.dumps(Asked("", schema).reply())}
-        if handler.path == "/api/chat":
-            counts = {"prompt_eval_count": 7, "eval_count": 3}
-            done = {"model": "small", "message": message, "done": True, "done_reason": self.finish}
-            return handler.send(200, json.dumps(done | counts) + "\n", "application/x-ndjson")
-        usage = {"prompt_tokens": 7, "completion_tokens": 3, "total_tokens": 10}
-        reply = {"id": "1", "created": 1, "model": "small", "usage": usage}
-        choice = {"index": 0, "finish_reason": self.finish}
-        if not self.request.get("stream"):
-            return handler.send(
-                200, json.dumps(reply | {"choices": [choice | {"message": message}]})
-            )
-        chunks = [{"choices": [choice | {"delta": message}], "usage": None}, {"choices": []}]
-        wrapped = (reply | {"object": "chat.completion.chunk"} | chunk for chunk in chunks)
-        events = "".join(f"data: {json.dumps(chunk)}\n\n" for chunk in wrapped)
-        return handler.send(200, events + "data: [DONE]\n\n", "text/event-stream")
+from moot.settings.services import MODEL_SERVICES
+from tests.models.calling import asked, call_to, written
+from tests.standin import split_by_role
+from tests.vendors.anthropic import Anthropic
+from tests.vendors.compatible import ChatServer, DeepSeek, Groq, OpenRouter
+from tests.vendors.every import EVERY, HOSTED
+from tests.vendors.gemini import Gemini
+from tests.vendors.ollama import Ollama
+from tests.vendors.openai import OpenAI, OpenAIResponses
+from tests.vendors.server import KEY, Says
 
 
-@pytest.fixture
-def server():
-    _clients.clear()
-    with ChatServer() as server:
-        yield server
+@pytest.mark.parametrize("kind", EVERY)
+async def test_a_members_settings_arrive_and_its_reply_is_read_whole_or_live(vendor, kind):
+    server = vendor(kind)
+    server.behave = lambda _: {"text": "Trams carry more people than buses do, for less."}
+    member = server.member(temperature=0.25, max_output_tokens=777, reasoning_effort="low")
+    for live in (False, True):
+        call = await asked(member, live=live)
+        sent = server.asked[-1].request
+        assert (server.setting(sent, "cap"), server.setting(sent, "effort")) == (777, "low")
+        assert (call.usage.input_tokens, call.usage.output_tokens) == (100, 20)
+        assert call.fields["text"].startswith(call.shown) and bool(call.shown) == live
+        assert call.served_by in (member.model.partition(":")[2], "stand-in")
+    takes_none = kind in (Gemini, OpenAI, OpenAIResponses, Anthropic, OpenRouter)
+    assert server.setting(sent, "temperature") == (None if takes_none else 0.25)
 
 
-def solo(server, model, **settings):
-    address = server.url + MODELS[model]
-    return Panel(members=[Member(name="a", role="r", model=model, base_url=address, **settings)])
+@pytest.mark.parametrize("kind", [Gemini, OpenAI, Anthropic, DeepSeek, Ollama])
+async def test_what_a_provider_is_known_to_refuse_is_never_sent(vendor, kind):
+    server = vendor(kind)
+    await asked(server.member(temperature=0.25), live=True)
+    assert (len(server.asked), server.refused) == (1, [])
 
 
-@pytest.mark.parametrize("live_text", [False, True])
-@pytest.mark.parametrize("model", MODELS)
-async def test_a_member_on_each_provider(server, model, live_text):
-    result = await run(solo(server, model, temperature=0.25), live_text)
-    assert (result.error, result.usage.input_tokens, result.usage.output_tokens) == (None, 7, 3)
-    assert server.request.get("options", server.request)["temperature"] == 0.25
+@pytest.mark.parametrize("kind", EVERY)
+async def test_a_cut_off_reply_is_repaired_then_refused(vendor, kind):
+    server = vendor(kind)
+    server.behave = lambda _: Says(written(), is_cut_off=True)
+    for live in (False, True):
+        with pytest.raises(UnusableReplyError, match=r"cut off.*Raise `max_output_tokens`"):
+            await asked(server.member(max_output_tokens=300), live=live)
+    assert len(server.asked) - len(server.refused) == 4
 
 
-@pytest.mark.parametrize("live_text", [False, True])
-@pytest.mark.parametrize("model", MODELS)
-async def test_a_cut_off_reply_is_repaired_then_refused(server, model, live_text):
-    server.finish = "length"
-    result = await run(solo(server, model), live_text)
-    assert "cut off" in result.error and result.usage.calls == 2
+def test_a_panel_of_every_provider_debates_and_loses_nobody(vendor):
+    servers = [vendor(kind, behave=split_by_role) for kind in EVERY if kind is not OpenAIResponses]
+    members = [it.member(f"m{n}", temperature=0.3) for n, it in enumerate(servers)]
+    result = ask("Which?", panel=Panel(members=members))
+    assert (result.status, result.absent) == ("decided", [])
+    assert all({"analyze", "critique"} <= {it.phase for it in each.asked} for each in servers)
+    billed = {it.sender for it in result.transcript if it.payload.get("usage", {}).get("cost")}
+    assert billed == {f"m{n}" for n, it in enumerate(servers) if type(it) in HOSTED}
 
 
-@pytest.mark.parametrize("model", MODELS)
-def test_only_the_named_key_goes_to_a_panels_address(server, model, monkeypatch):
-    for name in ("OPENAI_API_KEY", "HF_TOKEN", "OLLAMA_API_KEY"):
+def test_three_vendors_answer_from_the_command_line(vendor, moot, tmp_path):
+    servers = [vendor(kind) for kind in (Anthropic, OpenAI, Gemini)]
+    (tmp_path / "change.diff").write_text("-old line\n+new line\n")
+    flags = [f"--model={it.model}" for it in servers]
+    done = moot("ask", "Merge this?", "--attach", "change.diff", *flags, "--json")
+    assert set(json.loads(done.stdout)["usage"]["by_model"]) == {it.model for it in servers}
+    assert all("+new line" in it.asked[0].prompt and not it.refused for it in servers)
+
+
+@pytest.mark.parametrize("kind", EVERY)
+async def test_only_the_named_key_goes_to_a_panels_address(vendor, kind, monkeypatch):
+    server = vendor(kind)
+    usual = [key for service in MODEL_SERVICES for key in service.keys]
+    for name in (*usual, "ANTHROPIC_AUTH_TOKEN"):
         monkeypatch.setenv(name, "the-usual-key")
-    ask("Which?", panel=solo(server, model))
-    assert "the-usual-key" not in str(server.headers)
+    for name in ("OPENAI_CUSTOM_HEADERS", "ANTHROPIC_CUSTOM_HEADERS"):
+        monkeypatch.setenv(name, "X-Gateway: the-usual-key")
     monkeypatch.setenv("MY_KEY", "the-named-key")
-    server.refusal = 401
-    result = ask("Which?", panel=solo(server, model, api_key_env="MY_KEY"))
-    assert server.headers["Authorization"] == "Bearer the-named-key"
-    assert "Check MY_KEY" in result.error and result.usage.calls == 1
+    server.check = lambda _: None
+    server.behave = lambda _: server.error("Not the-named-key, sorry.", 401)
+    with pytest.raises(CallError, match="api_key_env"):
+        await asked(server.member(base_url=server.address))
+    with pytest.raises(CallError, match=r"^Not \[hidden\], sorry. Check MY_KEY.$") as raised:
+        await asked(server.member(base_url=server.address, api_key_env="MY_KEY"))
+    unnamed, named = (str(it.headers) for it in server.asked)
+    assert raised.value.lasting and "the-named-key" in named and "usual" not in unnamed + named
 
 
-def test_ollama_is_told_the_context_size(server):
-    ask("Which?", panel=solo(server, "ollama:small:1b", context_window=4096))
-    assert server.request["options"]["num_ctx"] == 4096
+@pytest.mark.parametrize("kind", HOSTED)
+async def test_a_vendor_gets_its_own_key(vendor, kind):
+    server = vendor(kind)
+    await asked(server.member())
+    assert KEY in str(server.asked[-1].headers)
 
 
-def test_a_missing_package_gives_its_install_command(monkeypatch):
-    monkeypatch.setitem(sys.modules, "langchain_groq", None)
-    assert "pip install langchain-groq" in ask("Which?", model="groq:some-model").error
+async def test_openais_account_is_not_named_to_another_vendor(vendor, monkeypatch):
+    monkeypatch.setenv("OPENAI_ORG_ID", "org-mine")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Gate: gate-of-mine")
+    for kind, count in ((Groq, 0), (OpenAI, 2)):
+        await asked((server := vendor(kind)).member())
+        assert str(server.asked[-1].headers).count("-mine") == count
 
 
-def test_a_missing_key_names_its_variable():
-    assert "Set GOOGLE_API_KEY" in ask("Which?", model="google_genai:gemini-keyless").error
+async def test_the_responses_api_is_told_to_keep_nothing(vendor):
+    await asked((server := vendor(OpenAIResponses)).member())
+    assert server.asked[0].request["store"] is False
 
 
-def test_a_model_without_structured_output_is_asked_in_words():
-    model = FakeListChatModel(responses=[json.dumps(Asked("", Form(Draft).schema).reply())])
-    assert deliberate(panel_of(model)).decided_by == "single"
+@pytest.mark.parametrize("kind", HOSTED)
+async def test_a_missing_key_names_its_variable(kind):
+    variable = f"{kind.variables or 'GOOGLE'}_API_KEY"
+    with pytest.raises(SetupError, match=f"Set {variable}"):
+        await client_for(Member(name="a", role="r", model=kind.model))
+
+
+@pytest.mark.parametrize(
+    ("module", "model", "command"),
+    [
+        ("langchain_cohere", "cohere:some-model", "pip install langchain-cohere"),
+        ("langchain_ollama", "ollama:not-built-yet", r"pip install '.\[ollama\]'"),
+    ],
+)
+async def test_a_missing_package_gives_its_install_command(monkeypatch, module, model, command):
+    monkeypatch.setitem(sys.modules, module, None)
+    with pytest.raises(SetupError, match=command):
+        await client_for(Member(name="a", role="r", model=model))
+
+
+@pytest.mark.parametrize(
+    ("model", "prefix"),
+    [
+        ("gemini-3.8-flash", "google_genai"),
+        ("gpt-6-luna", "openai"),
+        ("claude-opus-5-6", "anthropic"),
+        ("mistralai:mistral-large-4", "mistral"),
+    ],
+)
+def test_ids_that_langchain_takes_find_their_record(model, prefix):
+    assert endpoint_of(Member(name="a", role="r", model=model)).provider is BY_PREFIX[prefix]
+
+
+async def test_a_client_built_by_the_caller_keeps_its_own_settings(vendor):
+    from langchain_anthropic import ChatAnthropic
+    from langchain_openai import ChatOpenAI
+
+    claude, other = vendor(Anthropic), vendor(ChatServer)
+    connection = {"api_key": "k", "base_url": other.address, "extra_body": {"top_k": 7}}
+    models = [
+        ChatAnthropic(model="claude-sonnet-5-6", max_tokens=900),
+        ChatOpenAI(model="m", **connection),
+    ]
+    calls = [await asked(Member(name="a", role="r", model=it), max_cost=1) for it in models]
+    assert claude.asked[0].request["max_tokens"] == 900 and other.asked[0].request["top_k"] == 7
+    assert [it.usage.cost > 0 for it in calls] == [True, False]
+
+
+async def test_a_model_without_structured_output_is_asked_in_words():
+    call = await call_to(Member(name="a", role="r", model=FakeListChatModel(responses=[written()])))
+    assert (await call.reply([HumanMessage("Which?")]))["pick"] == "Trams"
 
 
 @pytest.mark.parametrize("value", ["True", "1", "yes"])

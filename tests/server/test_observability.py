@@ -28,7 +28,7 @@ def resumed(http, run_id, **body):
 def test_resumed_runs_are_counted_once(serve, gemini, tmp_path):
     http = serve(panels=[write_pair(tmp_path / "pair.toml")])
     before = totals(http)
-    gemini.behave = lambda asked: asked.role == "left" and gemini_error(400, "Refused.")
+    gemini.behave = lambda asked: asked.role == "left" and gemini_error(403, "Refused.")
     run_id = start(http, ask_me=True)
     assert outcome(http, run_id)["status"] == "failed"
     gemini.behave = split_by_role

@@ -15,7 +15,7 @@ from moot import Limits, Member, aask
 from moot.loading import collector_paused
 from moot.models import call, hedge
 from moot.models.call import Allowance, Call
-from moot.models.providers import client_for
+from moot.models.providers import client_for, endpoint_of
 from moot.models.throttle import throttle_for
 from moot.prompts.forms import Form
 from moot.protocol.replies import Critique
@@ -60,7 +60,7 @@ async def test_a_run_outlives_a_call_that_hangs_and_counts_its_copy(gemini, monk
     gemini.behave, gemini.asked = in_turn(gemini.hang), []
     result = await aask("Which?")
     assert (result.decided_by, result.usage.calls, len(gemini.asked)) == ("consensus", 7, 7)
-    assert gemini.asked[0].request == gemini.asked[-2].request
+    assert gemini.asked[0].prompt == gemini.asked[-2].prompt
 
 
 @pytest.mark.parametrize(
@@ -99,14 +99,13 @@ async def test_no_copy_after_a_429_even_one_that_only_a_copy_met(gemini):
     assert await reply() == 1
 
 
-async def test_which_models_count_as_hosted(monkeypatch):
-    async def is_hosted(model):
-        return bool((await client_for(Member(name="a", role="r", model=model))).hosted_id)
+def test_which_models_count_as_hosted(monkeypatch):
+    def is_hosted(model):
+        return endpoint_of(Member(name="a", role="r", model=model)).is_hosted
 
-    monkeypatch.setenv("OPENAI_API_KEY", "unused")
-    assert await is_hosted("openai:gpt-5")
+    assert is_hosted("openai:gpt-5")
     monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:1/v1")
-    assert not any([await is_hosted(it) for it in ("openai:qwen", "ollama:qwen", says("Yes"))])
+    assert not any(map(is_hosted, ("openai:qwen", "ollama:qwen", says("Yes"))))
 
 
 async def test_a_provider_that_takes_few_at_once_meets_no_storm_of_429s(gemini):

@@ -1,0 +1,70 @@
+"""Claude, through Anthropic's Messages API."""
+
+from typing import Any
+
+from langchain_core.language_models import BaseChatModel
+
+from moot.models.providers.base import (
+    CONNECT_SECONDS,
+    Arguments,
+    Endpoint,
+    Provider,
+    RequestOptions,
+    given,
+)
+
+CACHE_MARK = {"cache_control": {"type": "ephemeral"}}
+# A cap is required, and the client's for a model that it doesn't know leaves no room to think.
+_UNKNOWN_MODELS_CAP = 32_000
+
+
+class Anthropic(Provider):
+    def at(self, model_id: str, address: str | None) -> Endpoint:
+        return Endpoint(self, model_id, None if address == self.usual_address else address)
+
+    def address_of(self, model: Any) -> str | None:
+        return model.anthropic_api_url  # type: ignore[no-any-return]
+
+    def build(self, endpoint: Endpoint, key: str | None) -> BaseChatModel:
+        from anthropic import Timeout
+        from langchain_anthropic import ChatAnthropic
+
+        settings: Arguments = {
+            "model": endpoint.model_id,
+            "base_url": endpoint.url,
+            "api_key": key or "none",
+            "max_retries": 0,
+            "timeout": Timeout(None, connect=CONNECT_SECONDS),
+            "stream_chunk_timeout": None,
+            "require_finish_signal": True,
+        }
+        model = ChatAnthropic(**settings)
+        if not model.profile:
+            model.max_tokens = _UNKNOWN_MODELS_CAP
+        _ = model._async_client.messages  # Built on first use, which would hold up the event loop.
+        return model
+
+    def drop_usual_headers(self, model: Any) -> None:
+        model._async_client._custom_headers = model._client_params["default_headers"]
+
+    def arguments(self, model: Any, options: RequestOptions) -> Arguments:
+        # Not a forced tool, which the newest models refuse. The client moves the limits that
+        # Claude doesn't take into the schema's descriptions.
+        return given(
+            response_format=options.schema if options.mode == "schema" else None,
+            temperature=options.temperature,
+            max_tokens=options.max_output_tokens,
+            reasoning_effort=options.reasoning_effort,
+        )
+
+    def cache_mark(self, model: Any, endpoint: Endpoint) -> Arguments | None:
+        return CACHE_MARK if endpoint.is_hosted else None
+
+
+ANTHROPIC = Anthropic(
+    "anthropic",
+    "https://api.anthropic.com",
+    hosting="either",
+    refuses=frozenset({"json_mode"}),
+    always_streams=True,  # Anthropic asks for it wherever a reply may take minutes.
+)

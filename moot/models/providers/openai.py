@@ -1,0 +1,54 @@
+"""OpenAI's own models. Its prefix with any other model or address means a compatible server."""
+
+import re
+from typing import Any
+from urllib.parse import urlsplit
+
+from langchain_core.language_models import BaseChatModel
+
+from moot.models.providers.base import Arguments, Endpoint, Provider, RequestOptions, given
+from moot.models.providers.compatible import ANY_SERVER, Compatible, response_format
+
+_OPENAIS_MODEL = re.compile(r"gpt-[3-9]|chatgpt|o\d\b")
+
+
+class OpenAI(Compatible):
+    def at(self, model_id: str, address: str | None) -> Endpoint:
+        if address is None or urlsplit(address).hostname == "api.openai.com":
+            return Endpoint(self, model_id)
+        return Endpoint(self if _OPENAIS_MODEL.match(model_id) else ANY_SERVER, model_id, address)
+
+    def address_of(self, model: Any) -> str | None:
+        return str(model.root_async_client.base_url)
+
+    def build(self, endpoint: Endpoint, key: str | None) -> BaseChatModel:
+        model: Any = self._chat_model(endpoint, key)
+        if model._use_responses_api({}):
+            model.store = False  # That API keeps each exchange, unless told not to.
+        return model  # type: ignore[no-any-return]
+
+    def arguments(self, model: Any, options: RequestOptions) -> Arguments:
+        if model._use_responses_api({}):  # Some models are served by no other.
+            arguments = given(
+                response_format=response_format(options),
+                temperature=options.temperature,
+                reasoning_effort=options.reasoning_effort,
+                max_tokens=options.max_output_tokens,
+            )
+        else:
+            arguments = super().arguments(model, options)
+        if "cache" not in options.refused and self.cache_mark(model, options.endpoint):
+            # By default it writes each whole prompt to its cache, at a premium, and none recurs.
+            arguments["prompt_cache_options"] = {"mode": "explicit"}
+        return arguments
+
+    profile = Provider.profile
+
+    def cache_mark(self, model: Any, endpoint: Endpoint) -> Arguments | None:
+        takes_marks = self.profile(model, endpoint).get("cache", {}).get("explicit")
+        return {"prompt_cache_breakpoint": {"mode": "explicit"}} if takes_marks else None
+
+
+OPENAI = OpenAI(
+    "openai", "https://api.openai.com/v1", cap_names=("max_completion_tokens", "max_tokens")
+)
