@@ -4,7 +4,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from moot.api import aask, aflow, aresume, ask, flow, resume
+    from moot.api import (
+        aask,
+        aestimate,
+        aestimate_flow,
+        aflow,
+        aresume,
+        ask,
+        estimate,
+        estimate_flow,
+        flow,
+        resume,
+    )
     from moot.errors import InputError, MootError
     from moot.graph import build_graph
     from moot.panel import Limits, Member, Panel
@@ -23,11 +34,15 @@ __all__ = [
     "Stage",
     "Workflow",
     "aask",
+    "aestimate",
+    "aestimate_flow",
     "aflow",
     "aresume",
     "ask",
     "build_graph",
     "build_workflow",
+    "estimate",
+    "estimate_flow",
     "flow",
     "resume",
 ]

@@ -1,10 +1,12 @@
 """moot from Python. Each function has an async twin, and the sync one only waits for it."""
 
 import asyncio
+import inspect
 import os
 from collections.abc import Callable, Coroutine, Sequence
+from dataclasses import dataclass
 from functools import wraps
-from typing import Any, ParamSpec
+from typing import Any, ParamSpec, TypeVar
 
 from moot.bridge import wait_for
 from moot.documents import Attachment, read_files
@@ -13,15 +15,36 @@ from moot.guards.request import Request
 from moot.panel import Overrides, Panel
 from moot.panel.definition import Source
 from moot.protocol.conversation import HistoryMessage
-from moot.result import Result
+from moot.result import Estimate, Result
 from moot.runs import OnEvent, Plan, Runs
 from moot.settings import load_env_file
 from moot.workflow.definition import OnStage, Workflow
 
 P = ParamSpec("P")
+T = TypeVar("T")
+Async = Callable[P, Coroutine[Any, Any, T]]
 
 
-async def aask(
+@dataclass(frozen=True)
+class _Prepared:
+    """A call's checked arguments, to be run or only estimated."""
+
+    plan: Plan
+    request: Request
+    run_id: str | None
+    follow_up: str | None
+    on_event: OnEvent | None
+
+    async def run(self, runs: Runs) -> Result:
+        ids = {"run_id": self.run_id, "follow_up": self.follow_up}
+        return await runs.outcome(await runs.start(self.plan, self.request, **ids), self.on_event)
+
+    async def estimate(self, runs: Runs) -> Estimate:
+        """The calls, tokens and cost to expect of the same arguments. No model is called."""
+        return await runs.estimate(self.plan, self.request, follow_up=self.follow_up)
+
+
+async def _question(
     question: str,
     *,
     options: Sequence[str] = (),
@@ -39,7 +62,7 @@ async def aask(
     trust_input: bool = False,
     run_id: str | None = None,
     on_event: OnEvent | None = None,
-) -> Result:
+) -> _Prepared:
     """Put a question to a panel. The run is stored, so it can be resumed or followed up.
 
     With no `panel`, a list as `model` seats one member for each; otherwise `council` answers.
@@ -60,10 +83,10 @@ async def aask(
         context_window=context_window,
         max_output_tokens=max_output_tokens,
     )
-    return await _run(Panel.chosen(panel, model), overrides, request, run_id, follow_up, on_event)
+    return _prepared(Panel.chosen(panel, model), overrides, request, run_id, follow_up, on_event)
 
 
-async def aflow(
+async def _task(
     task: str,
     *,
     workflow: Workflow | Source = "delivery",
@@ -81,7 +104,7 @@ async def aflow(
     on_event: OnEvent | None = None,
     on_stage_complete: OnStage | None = None,
     on_gate_failure: OnStage | None = None,
-) -> Result:
+) -> _Prepared:
     """Take a task through a workflow's stages."""
     request = Request.checked(
         question=task,
@@ -99,7 +122,7 @@ async def aflow(
         context_window=context_window,
         max_output_tokens=max_output_tokens,
     )
-    return await _run(plan, overrides, request, run_id, follow_up, on_event)
+    return _prepared(plan, overrides, request, run_id, follow_up, on_event)
 
 
 async def aresume(
@@ -138,20 +161,17 @@ async def aresume(
         return await runs.outcome(run_id, on_event, after=seen)
 
 
-async def _run(
+def _prepared(
     plan: Plan,
     overrides: Overrides,
     request: Request,
     run_id: str | None,
     follow_up: str | None,
     on_event: OnEvent | None,
-) -> Result:
+) -> _Prepared:
     _check_texts(run_id=run_id, follow_up=follow_up)
     load_env_file()
-    plan = overrides.applied_to(plan)
-    async with Runs.open() as runs:
-        run_id = await runs.start(plan, request, run_id=run_id, follow_up=follow_up)
-        return await runs.outcome(run_id, on_event)
+    return _Prepared(overrides.applied_to(plan), request, run_id, follow_up, on_event)
 
 
 def _check_texts(**arguments: object) -> None:
@@ -168,15 +188,37 @@ async def _read(attachments: Sequence[Source | Attachment]) -> list[Attachment]:
     return [next(files) if isinstance(it, str | os.PathLike) else it for it in attachments]
 
 
-def _blocking(function: Callable[P, Coroutine[Any, Any, Result]]) -> Callable[P, Result]:
+def _entry(
+    name: str, prepare: Async[P, _Prepared], act: Async[[_Prepared, Runs], T]
+) -> Async[P, T]:
+    @wraps(prepare)
+    async def call(*args: P.args, **kwargs: P.kwargs) -> T:
+        prepared = await prepare(*args, **kwargs)
+        async with Runs.open() as runs:
+            return await act(prepared, runs)
+
+    call.__name__ = call.__qualname__ = name
+    call.__doc__ = act.__doc__ or prepare.__doc__
+    returns = inspect.signature(act).return_annotation
+    vars(call)["__signature__"] = inspect.signature(prepare).replace(return_annotation=returns)
+    return call
+
+
+def _blocking(function: Async[P, T]) -> Callable[P, T]:
     @wraps(function, assigned=("__module__", "__doc__"))
-    def call(*args: P.args, **kwargs: P.kwargs) -> Result:
+    def call(*args: P.args, **kwargs: P.kwargs) -> T:
         return wait_for(function(*args, **kwargs))
 
     call.__name__ = call.__qualname__ = function.__name__.removeprefix("a")
     return call
 
 
+aask = _entry("aask", _question, _Prepared.run)
+aflow = _entry("aflow", _task, _Prepared.run)
+aestimate = _entry("aestimate", _question, _Prepared.estimate)
+aestimate_flow = _entry("aestimate_flow", _task, _Prepared.estimate)
 ask = _blocking(aask)
+estimate = _blocking(aestimate)
+estimate_flow = _blocking(aestimate_flow)
 flow = _blocking(aflow)
 resume = _blocking(aresume)

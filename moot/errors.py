@@ -31,6 +31,24 @@ class OverBudgetError(InputError):
         )
 
 
+class CapReachedError(MootError):
+    """A job of many runs has too little left for the next."""
+
+    def __init__(self, max_cost: float, spent: float) -> None:
+        super().__init__(
+            f"Stopped at the cap: ${spent:.2f} of ${max_cost:g} is spent, and the rest can't buy "
+            "another run. Nothing paid for is lost. Run the same command again to go on, with a "
+            "higher --max-cost if it asks for one."
+        )
+
+
+class MaxCostError(MootError):
+    """With `stop_at_max_cost`: the run can't go on as it would with more money."""
+
+    def __init__(self) -> None:
+        super().__init__("The run needs more than its `max_cost`. Resume it with more: --max-cost")
+
+
 class RunNotFoundError(InputError):
     """No stored run has this id."""
 

@@ -16,6 +16,7 @@ StopReason = Literal[
     "decision_required",
     "max_turns",
     "budget",
+    "max_cost",
     "cannot_decide",
     "blocked",
     "no_quorum",

@@ -14,7 +14,7 @@ from moot.asking.member import Fields, MemberCall
 from moot.asking.node_context import NodeContext
 from moot.asking.reporting import emit
 from moot.bridge import checkpointed
-from moot.errors import BudgetError, CallError, SetupError, UnusableReplyError
+from moot.errors import BudgetError, CallError, MaxCostError, SetupError, UnusableReplyError
 from moot.models.call import Allowance
 from moot.prompts.composing import Assignment
 from moot.protocol import policy
@@ -67,6 +67,8 @@ async def ask_members(context: NodeContext, turn: int, tasks: Sequence[MemberTas
             done, waiting = await asyncio.wait(
                 waiting, timeout=patience, return_when=asyncio.FIRST_COMPLETED
             )
+            if any(isinstance(it.exception(), MaxCostError) for it in done):
+                await asyncio.wait(replies)  # The others are paid for, and a resume reuses them.
             heard = [entry for it in replies if it.done() for entry in it.result()]
             times = [it.usage.seconds for it in heard if isinstance(it, CallEntry) and it.usage]
             left = max(LATE * median(times), EARLIEST_LATE_SECONDS) - (time.monotonic() - began)
@@ -78,7 +80,8 @@ async def ask_members(context: NodeContext, turn: int, tasks: Sequence[MemberTas
         return [entry for it in replies for entry in it.result()]
     finally:
         for reply in replies:
-            reply.cancel()
+            if not (reply.cancel() or reply.cancelled()):
+                reply.exception()  # Only the first is raised, and asyncio would log the others.
 
 
 async def _hear(
@@ -118,6 +121,9 @@ async def _hear(
     try:
         reply = replying.result()
     except (CallError, SetupError) as error:
+        if isinstance(error, BudgetError) and panel.limits.stop_at_max_cost:
+            options["on_usage"](call.account["usage"])  # No entry will hold its final cost.
+            raise MaxCostError from None
         absence = {"absent": str(error), "lasting": getattr(error, "lasting", True)}
         absence["answered"] = isinstance(error, UnusableReplyError | BudgetError)
         return write([AbsenceEntry(**common, **call.account, **absence)])

@@ -13,7 +13,7 @@ from moot.panel import Panel
 from moot.protocol.deliberation import Deliberation
 from moot.protocol.policy import Ask, Step, next_step
 from moot.protocol.transcript import Entry
-from moot.state import PanelState, RunInput, deliberation_of
+from moot.state import PanelState, RunInput, deliberation_of, stage_keys
 
 
 @dataclass(frozen=True)
@@ -34,8 +34,15 @@ class NodeContext:
 
     @cached_property
     def budget(self) -> Budget:
-        # What a process that died had sent, which only the runs service knows.
-        lost = get_config()["configurable"].get("moot_lost_cost", 0)
+        # Only the runs service knows what an earlier execution sent in vain, and which replies
+        # it stored of a phase that it did not finish.
+        known, stage = get_config()["configurable"], stage_keys(self.given)
+        counted = {it.id for it in self.run.entries}
+        lost = known.get("moot_lost_cost", 0) + sum(
+            cost
+            for id, (where, cost) in known.get("moot_reply_costs", {}).items()
+            if id not in counted and where == (stage.get("stage"), stage.get("attempt"))
+        )
         return Budget(self.run.panel, self.given, self.run.entries, self.seconds, lost)
 
     def advance(self, done: Ask) -> Step:

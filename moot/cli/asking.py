@@ -6,6 +6,7 @@ from argparse import Namespace
 
 from moot import settings
 from moot.cli.backend import Backend, backend, overrides_in
+from moot.cli.costs import print_estimate
 from moot.cli.output import prepare_folder, print_pause, print_result, report
 from moot.cli.piped import PipedInput
 from moot.cli.progress import Progress
@@ -21,7 +22,7 @@ async def ask(options: Namespace) -> int:
 
 
 async def flow(options: Namespace) -> int:
-    prepare_folder(options.out)
+    prepare_folder(None if options.dry_run else options.out)
     return await _start(options, "workflow", options.workflow, [], None)
 
 
@@ -68,6 +69,13 @@ async def _start(
     question, attachments = await piped.read(options.question, options.attach)
     request = _request(options, question=question, options=choices, attachments=attachments)
     async with backend(options, shows_live_view()) as runs:
+        if options.dry_run:
+            expected = await runs.estimate_named(
+                kind, name, request, overrides=overrides_in(options), follow_up=follow_up
+            )
+            piped.refuse_late_input()
+            print_estimate(expected, options)
+            return 0
         run_id = await runs.start_named(
             kind,
             name,

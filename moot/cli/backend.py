@@ -5,10 +5,12 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, Protocol
 
+from moot.cli.costs import raised_cap
+from moot.errors import OverBudgetError
 from moot.guards.request import Request
 from moot.panel import Overrides, Panel
-from moot.result import Result
-from moot.runs import OnEvent, Runs, RunSummary
+from moot.result import Estimate, Result
+from moot.runs import OnEvent, Plan, Runs, RunSummary
 from moot.workflow.definition import Workflow
 
 if TYPE_CHECKING:
@@ -28,6 +30,16 @@ class Backend(Protocol):
         run_id: str | None = None,
         follow_up: str | None = None,
     ) -> str: ...
+
+    async def estimate_named(
+        self,
+        kind: str,
+        name: str | None,
+        request: Request,
+        *,
+        overrides: Overrides,
+        follow_up: str | None = None,
+    ) -> Estimate: ...
 
     async def resume(
         self,
@@ -61,12 +73,29 @@ class LocalRuns(Runs):
         run_id: str | None = None,
         follow_up: str | None = None,
     ) -> str:
-        plan = (
-            Workflow.load(name or "") if kind == "workflow" else Panel.chosen(name, overrides.model)
-        )
-        return await self.start(
-            overrides.applied_to(plan), request, run_id=run_id, follow_up=follow_up
-        )
+        plan = _plan(kind, name, overrides)
+        try:
+            return await self.start(plan, request, run_id=run_id, follow_up=follow_up)
+        except OverBudgetError as refusal:
+            plan = Overrides(max_cost=await raised_cap(refusal)).applied_to(plan)
+        return await self.start(plan, request, run_id=run_id, follow_up=follow_up)
+
+    async def estimate_named(
+        self,
+        kind: str,
+        name: str | None,
+        request: Request,
+        *,
+        overrides: Overrides,
+        follow_up: str | None = None,
+    ) -> Estimate:
+        return await self.estimate(_plan(kind, name, overrides), request, follow_up=follow_up)
+
+
+def _plan(kind: str, name: str | None, overrides: Overrides) -> Plan:
+    if kind == "workflow":
+        return overrides.applied_to(Workflow.load(name or ""))
+    return overrides.applied_to(Panel.chosen(name, overrides.model))
 
 
 def overrides_in(options: Namespace) -> Overrides:

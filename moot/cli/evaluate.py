@@ -2,27 +2,36 @@
 
 import asyncio
 import os
+import secrets
 from argparse import Namespace
-from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from moot.cli.backend import Backend, LocalRuns, backend, overrides_in
+from moot import settings
+from moot.cli.backend import overrides_in
+from moot.cli.costs import job_progress, may_begin
 from moot.cli.output import print_json
-from moot.cli.terminal import note, shows_live_view
-from moot.errors import InputError
-from moot.evaluation.arms import OnProgress, evaluate_panel
+from moot.cli.terminal import note
+from moot.errors import CapReachedError, InputError
+from moot.evaluation.arms import Contest, evaluate_panel
 from moot.evaluation.chart import check_chart, draw_chart
 from moot.evaluation.ledger import evaluation_runs
 from moot.evaluation.questions import read_questions
-from moot.evaluation.scenarios import play, read_scenarios
+from moot.evaluation.scenarios import guard_report, read_scenarios
 from moot.evaluation.tables import guard_text, report_text
 from moot.guards.request import Request
-from moot.panel import Panel
+from moot.panel import Limits, Panel
 from moot.record import counted
-from moot.result import Record, Result
+from moot.result import Record
+from moot.runs.job import Job, JobRun
+from moot.runs.series import Series
 from moot.text import printable
+
+if TYPE_CHECKING:
+    from moot.cli.remote_series import RemoteSeries
 
 
 async def evaluate(options: Namespace) -> int:
@@ -41,21 +50,16 @@ async def _comparison(options: Namespace) -> int:
     questions, repeats = read_questions(options.file)
     if repeats:
         note(f"Left out {counted(repeats, 'repeated question')}.")
-    try:
-        async with evaluation_runs() as runs:
-            with _progress() as show:
-                report = await evaluate_panel(
-                    runs,
-                    panel,
-                    questions[: options.limit],
-                    concurrency=options.concurrency,
-                    fresh=options.fresh,
-                    on_progress=show,
-                )
-    except asyncio.CancelledError:
-        without = ", without --fresh," if options.fresh else ""
-        note(f"Stopped. Nothing paid for is lost: the same command{without} goes on from here.")
-        raise
+    job = Job(panel.limits.max_cost)
+    async with evaluation_runs() as runs:
+        contest = Contest(runs, panel, questions[: options.limit])
+        wanted = contest.runs()
+        if not await may_begin(job, await job.estimate(wanted, options.fresh), options):
+            return 0
+        for run in wanted if options.fresh else ():
+            await run.forget()
+        with job_progress(job, len(wanted)):
+            report = await evaluate_panel(contest, job, options.concurrency)
     _deliver(report, report_text(report), options)
     if options.chart:
         _save(options.chart, partial(draw_chart, report))
@@ -63,22 +67,14 @@ async def _comparison(options: Namespace) -> int:
 
 
 async def _guard(options: Namespace) -> int:
-    scenarios, done = read_scenarios(options.file)[: options.limit], 0
-    panel = options.panel or "validated"
-    async with _guard_backend(options) as runs:
-        with _progress() as show:
-
-            async def ask(request: Request) -> Result:
-                nonlocal done
-                run_id = await runs.start_named(
-                    "panel", panel, request, overrides=overrides_in(options)
-                )
-                result = await runs.outcome(run_id)
-                show("scenarios", done := done + 1, len(scenarios))
-                return result
-
-            show("scenarios", 0, len(scenarios))
-            report = await play(scenarios, ask, options.concurrency)
+    scenarios = read_scenarios(options.file)[: options.limit]
+    requests = [Request.checked(question=it.question) for it in scenarios]
+    async with _guard_series(options) as (series, job):
+        runs: list[JobRun] = [series.run(it, n) for n, it in enumerate(requests)]
+        if not await may_begin(job, await job.estimate(runs), options):
+            return 0
+        with job_progress(job, len(runs), "scenarios"):
+            report = guard_report(scenarios, await job.obtain_all(runs, options.concurrency))
     _deliver(report, guard_text(report), options)
     if report.summary.failed:
         cause = next(filter(None, (it.error for it in report.scenarios)), "")
@@ -87,39 +83,31 @@ async def _guard(options: Namespace) -> int:
 
 
 @asynccontextmanager
-async def _guard_backend(options: Namespace) -> AsyncIterator[Backend]:
-    if options.server:
-        async with backend(options) as remote:
-            yield remote
-    else:
-        async with evaluation_runs() as runs:
-            yield LocalRuns(runs.store, runs.dispatcher)
+async def _guard_series(options: Namespace) -> AsyncIterator[tuple["Series | RemoteSeries", Job]]:
+    """Scenarios show that a set-up works now, so only a job that was cut off reuses any."""
+    name, overrides = options.panel or "validated", overrides_in(options)
+    mark = settings.home() / "eval" / "guard-session"
+    session = secrets.token_hex(4)
+    if not options.fresh and mark.exists():
+        session = mark.read_text()
+    try:
+        if options.server:
+            from moot.cli.remote import RemoteRuns
+            from moot.cli.remote_series import RemoteSeries
 
-
-@contextmanager
-def _progress() -> Iterator[OnProgress]:
-    """A bar for each step on a terminal; elsewhere, a line for each tenth."""
-    if not shows_live_view():
-        yield _log_progress
-        return
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress, TaskID
-
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    tasks: dict[str, TaskID] = {}
-    with Progress(*columns, console=Console(stderr=True), transient=True) as bars:
-
-        def show(step: str, done: int, total: int) -> None:
-            if step not in tasks:
-                tasks[step] = bars.add_task(step, total=total)
-            bars.update(tasks[step], completed=done)
-
-        yield show
-
-
-def _log_progress(step: str, done: int, total: int) -> None:
-    if done and done * 10 // total > (done - 1) * 10 // total:
-        note(f"{step}: {done} of {total}")
+            async with RemoteRuns.open(options.server) as server:
+                series = await RemoteSeries.of(server, name, overrides, session)
+                yield series, Job(options.max_cost or Limits().max_cost)
+        else:
+            panel = overrides.applied_to(Panel.load(name))
+            async with evaluation_runs() as runs:
+                yield Series(runs, panel, f"guard{session}"), Job(panel.limits.max_cost)
+    except (CapReachedError, asyncio.CancelledError):
+        mark.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        mark.write_text(session)
+        raise
+    if not options.dry_run:
+        mark.unlink(missing_ok=True)
 
 
 def _check_targets(options: Namespace) -> None:

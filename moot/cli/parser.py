@@ -35,7 +35,8 @@ _SHARED: dict[str, dict[str, Any]] = {
         "metavar": "ID",
         "help": "use this model; repeat it to seat one member each, or a panel's members in turn",
     },
-    "--max-cost": {"type": amount, "metavar": "USD", "help": "the most a run may cost (5)"},
+    "--max-cost": {"type": amount, "metavar": "USD", "help": "the most that it may cost (5)"},
+    "--dry-run": {"action": "store_true", "help": "print the cost to expect, and call no model"},
     "--brief": {"action": "store_true", "help": "no write-up: answer with the winning draft"},
     "--call-timeout": {"type": amount, "metavar": "SECONDS", "help": "the wait for a reply"},
     "--context-window": {"type": positive, "metavar": "TOKENS", "help": "what each model can read"},
@@ -81,7 +82,7 @@ def build_parser() -> ArgumentParser:
         "ask",
         "asking:ask",
         "put a question to a panel",
-        f"--panel {starting} --brief --run-id --follow-up --json",
+        f"--panel {starting} --brief --run-id --follow-up --dry-run --json",
     )
     ask.add_argument(
         "question", nargs="?", metavar="QUESTION", help="the question; without it, stdin"
@@ -98,7 +99,10 @@ def build_parser() -> ArgumentParser:
     )
 
     flow = command(
-        "flow", "asking:flow", "take a task through a workflow", f"{starting} --run-id --json"
+        "flow",
+        "asking:flow",
+        "take a task through a workflow",
+        f"{starting} --run-id --dry-run --json",
     )
     flow.add_argument("question", nargs="?", metavar="TASK", help="the task; without it, stdin")
     flow.add_argument(
@@ -184,7 +188,7 @@ def build_parser() -> ArgumentParser:
         "eval",
         "evaluate:evaluate",
         "measure whether a panel is worth its cost",
-        "--model --server --json",
+        f"--model {limits} --dry-run --server --json",
     )
     evaluate.add_argument(
         "--panel", metavar="NAME|FILE", help="the default is council, or validated with --guard"

@@ -16,7 +16,7 @@ from moot.cli.terminal import note
 from moot.errors import InputError, MootError, RunConflictError, RunNotFoundError
 from moot.guards.request import Request
 from moot.panel import Overrides
-from moot.result import Record, Result
+from moot.result import Estimate, Record, Result
 from moot.runs import OnEvent, RunSummary
 from moot.runs.service import RUN_ID
 from moot.server.keys import checked_key
@@ -50,6 +50,8 @@ class _Accepted(Record):
 class _Served(Record):
     name: str
     kind: str
+    default: bool = False
+    fingerprint: str = ""
 
 
 class _Patience:
@@ -93,30 +95,53 @@ class RemoteRuns:
         run_id: str | None = None,
         follow_up: str | None = None,
     ) -> str:
-        wanted = _request_fields(overrides)
-        if request.trust_input:
-            raise InputError("A server screens every input. Leave out --trust-input or --server.")
-        served = await self._call(list[_Served], "GET", "/panels")
-        names = [it.name for it in served if it.kind == kind]
-        if name is not None and name not in names:
-            raise InputError(
-                f"The server has no {kind} `{name}`. Choose from: {', '.join(names)}. "
-                f"To use a file, start the server with `moot serve --{kind} FILE`."
-            )
-        body = request.model_dump(include={"question", "options", "attachments", "ask_me"})
-        body |= wanted | {
-            "panel": name,
-            "follow_up": follow_up and storable(follow_up),
-            "run_id": run_id and storable(run_id),
-        }
-        # Under one idempotency key, sending it again can't start a second run.
-        headers, patience = {"Idempotency-Key": secrets.token_hex(16)}, _Patience()
-        while True:
-            try:
-                accepted = await self._call(_Accepted, "POST", "/runs", json=body, headers=headers)
-                return accepted.run_id
-            except OutageError as outage:
-                await patience.wait(outage)
+        _body(name, request, overrides)  # Wrong usage is named even if the server is down.
+        await self.served(kind, name)
+        ids = {"run_id": run_id, "follow_up": follow_up}
+        return await self.start(name, request, overrides, secrets.token_hex(16), **ids)
+
+    async def estimate_named(
+        self,
+        kind: str,
+        name: str | None,
+        request: Request,
+        *,
+        overrides: Overrides,
+        follow_up: str | None = None,
+    ) -> Estimate:
+        await self.served(kind, name)
+        return await self.estimate(name, request, overrides, follow_up=follow_up)
+
+    async def served(self, kind: str, name: str | None) -> _Served:
+        served = [it for it in await self._call(list[_Served], "GET", "/panels") if it.kind == kind]
+        for it in served:
+            if it.name == name or (name is None and it.default):
+                return it
+        raise InputError(
+            f"The server has no {kind} `{name}`. Choose from: "
+            f"{', '.join(it.name for it in served)}. "
+            f"To use a file, start the server with `moot serve --{kind} FILE`."
+        )
+
+    async def start(
+        self, name: str | None, request: Request, overrides: Overrides, key: str, **ids: str | None
+    ) -> str:
+        """Under one idempotency `key`, sending it again can't start a second run."""
+        sent = {"json": _body(name, request, overrides, **ids), "headers": {"Idempotency-Key": key}}
+        return (await self._patiently(_Accepted, "POST", "/runs", **sent)).run_id
+
+    async def estimate(
+        self, name: str | None, request: Request, overrides: Overrides, **ids: str | None
+    ) -> Estimate:
+        body = _body(name, request, overrides, **ids)
+        return await self._patiently(Estimate, "POST", "/estimate", json=body)
+
+    async def find(self, key: str) -> Result | None:
+        """The run that was started under this idempotency key."""
+        query = {"idempotency_key": key}
+        for run in await self._patiently(list[RunSummary], "GET", "/runs", params=query):
+            return await self._patiently(Result, "GET", _path(run.run_id))
+        return None
 
     async def resume(
         self,
@@ -199,6 +224,14 @@ class RemoteRuns:
                     self._check(response)
                 yield httpx2.EventSource(response, max_event_size=None)
 
+    async def _patiently(self, shape: type[T], method: str, path: str, **arguments: Any) -> T:
+        patience = _Patience()
+        while True:
+            try:
+                return await self._call(shape, method, path, **arguments)
+            except OutageError as outage:
+                await patience.wait(outage)
+
     async def _call(self, shape: type[T], method: str, path: str, **arguments: Any) -> T:
         with self._reaching():
             response = await self._http.request(method, path, **arguments)
@@ -273,11 +306,21 @@ def _path(run_id: str) -> str:
     return f"/runs/{run_id}"
 
 
+def _body(
+    name: str | None, request: Request, overrides: Overrides, **ids: str | None
+) -> dict[str, Any]:
+    wanted = _request_fields(overrides) | {key: it and storable(it) for key, it in ids.items()}
+    if request.trust_input:
+        raise InputError("A server screens every input. Leave out --trust-input or --server.")
+    asked = request.model_dump(include={"question", "options", "attachments", "ask_me"})
+    return asked | wanted | {"panel": name}
+
+
 def _request_fields(overrides: Overrides) -> dict[str, Any]:
     fields = overrides.model_dump(exclude_defaults=True)
     if "model" in fields:
         raise InputError("A server chooses its own models. Give --model to `moot serve` instead.")
-    if refused := sorted(fields.keys() - {"max_cost", "brief"}):
+    if refused := sorted(fields.keys() - {"max_cost", "stop_at_max_cost", "brief"}):
         raise InputError(
             f"A server sets its own `{refused[0]}`. Put it in the server's panel file."
         )

@@ -1,12 +1,8 @@
 """Puts the same questions to one call, a plain vote and the panel."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from statistics import fmean
+from collections.abc import Sequence
 
 from moot.errors import MootError
-from moot.evaluation.ledger import forget, obtain, series_id
-from moot.evaluation.pool import in_parallel
 from moot.evaluation.report import (
     ARMS,
     PAIRS,
@@ -22,15 +18,16 @@ from moot.evaluation.report import (
 from moot.evaluation.scoring import LabelledQuestion
 from moot.evaluation.verdict import judge
 from moot.panel import Limits, Member, Panel, UsesModel, model_name
+from moot.protocol.policy import expected_calls
 from moot.protocol.transcript import AbsenceEntry, ProposalEntry, read, usage_of
 from moot.result import Result, Usage
 from moot.runs import Runs
+from moot.runs.job import Job
+from moot.runs.pool import in_parallel
+from moot.runs.series import Series, SeriesRun
 
 VOTE_TEMPERATURE = 0.7
 FAILURES_TO_STOP = 3
-
-OnProgress = Callable[[str, int, int], object]
-"""Told a step's name, the questions it has done, and how many there are."""
 
 
 def solo(panel: Panel, name: str, temperature: float | None = None) -> Panel:
@@ -42,28 +39,9 @@ def solo(panel: Panel, name: str, temperature: float | None = None) -> Panel:
     return Panel(name=name, members=(member,), limits=Limits(**limits), guard=panel.guard)
 
 
-async def evaluate_panel(
-    runs: Runs,
-    panel: Panel,
-    questions: Sequence[LabelledQuestion],
-    *,
-    concurrency: int = 4,
-    fresh: bool = False,
-    on_progress: OnProgress = lambda *_: None,
-) -> EvalReport:
-    panel = panel.seated()
-    panels: dict[Arm, Panel] = {
-        "single": solo(panel, "single"),
-        "vote": solo(panel, "vote", VOTE_TEMPERATURE),
-        "panel": panel,
-    }
-    if fresh or panel.python_parts():  # An id can't tell one Python object from another.
-        asked = [question.request() for question in questions]
-        await forget(runs, (series_id(arm, panels[arm], it) for arm in ARMS for it in asked))
-    contest = _Contest(runs, panels, questions, concurrency, on_progress)
-    await contest.ask({"panel": 1, "single": 1})
-    votes = _mean_calls(contest.attempts("panel"))
-    await contest.ask({"vote": votes})
+async def evaluate_panel(contest: "Contest", job: Job, concurrency: int = 4) -> EvalReport:
+    panel, questions, votes = contest.panel, contest.questions, contest.samples["vote"]
+    await contest.ask(job, concurrency)
     trials = [
         Trial(place=it.place, question=it.text, answer=it.answer, single=one, vote=vote, panel=all_)
         for it, one, vote, all_ in zip(questions, *map(contest.attempts, ARMS), strict=True)
@@ -87,41 +65,39 @@ async def evaluate_panel(
     )
 
 
-@dataclass
-class _Contest:
-    runs: Runs
-    panels: dict[Arm, Panel]
-    questions: Sequence[LabelledQuestion]
-    concurrency: int
-    on_progress: OnProgress
-    _attempts: dict[tuple[Arm, int], Attempt] = field(default_factory=dict)
-    _failed_for_good: set[tuple[Arm, int]] = field(default_factory=set)
+class Contest:
+    def __init__(self, runs: Runs, panel: Panel, questions: Sequence[LabelledQuestion]) -> None:
+        self.panel, self.questions = (panel := panel.seated()), questions
+        self.samples = {"single": 1, "vote": len(expected_calls(panel)), "panel": 1}
+        panels = solo(panel, "single"), solo(panel, "vote", VOTE_TEMPERATURE), panel
+        self._series = {arm: Series(runs, it, arm) for arm, it in zip(ARMS, panels, strict=True)}
+        self._attempts: dict[tuple[Arm, int], Attempt] = {}
+        self._failed_for_good: set[tuple[Arm, int]] = set()
+
+    def runs(self) -> list[SeriesRun]:
+        return [run for it in self.questions for arm in ARMS for run in self._runs(arm, it)]
+
+    def _runs(self, arm: Arm, question: LabelledQuestion) -> list[SeriesRun]:
+        return [self._series[arm].run(question.request(), n) for n in range(self.samples[arm])]
 
     def attempts(self, arm: Arm) -> list[Attempt]:
         return [self._attempts[arm, index] for index in range(len(self.questions))]
 
-    async def ask(self, samples: dict[Arm, int]) -> None:
+    async def ask(self, job: Job, concurrency: int) -> None:
         """A question's runs go out together, so that a local model reads their start once."""
-        step, total, done = " and ".join(samples), len(self.questions), 0
 
         async def one_question(index: int) -> None:
-            nonlocal done
-            await in_parallel(lambda arm: self._try(arm, index, samples[arm]), [*samples], 2)
-            self.on_progress(step, done := done + 1, total)
+            await in_parallel(lambda arm: self._try(job, arm, index), ARMS, len(ARMS))
 
-        self.on_progress(step, 0, total)
-        await in_parallel(one_question, range(total), self.concurrency)
-        for arm in samples:
+        await in_parallel(one_question, range(len(self.questions)), concurrency)
+        for arm in ARMS:
             if all(it.status in ("failed", "blocked") for it in self.attempts(arm)):
                 cause = self.attempts(arm)[0].error
                 raise MootError(f"`{arm}` answered no question. {self.questions[0].place}: {cause}")
 
-    async def _try(self, arm: Arm, index: int, samples: int) -> None:
-        question, panel = self.questions[index], self.panels[arm]
-        series = series_id(arm, panel, request := question.request())
-        results = await in_parallel(
-            lambda n: obtain(self.runs, f"{series}-{n}", panel, request), range(samples), samples
-        )
+    async def _try(self, job: Job, arm: Arm, index: int) -> None:
+        question = self.questions[index]
+        results = await job.obtain_all(self._runs(arm, question), self.samples[arm])
         attempt = self._attempts[arm, index] = _attempt(question, results)
         if arm == "panel":
             attempt.members = _stances(question, results[0])
@@ -146,11 +122,6 @@ class _Contest:
             all((arm, start + n) in self._failed_for_good for n in range(FAILURES_TO_STOP))
             for start in range(index - FAILURES_TO_STOP + 1, index + 1)
         )
-
-
-def _mean_calls(attempts: Sequence[Attempt]) -> int:
-    calls = [it.usage.calls for it in attempts if it.status in ("decided", "undecided")]
-    return max(1, int(fmean(calls or [1]) + 0.5))
 
 
 def _attempt(question: LabelledQuestion, results: Sequence[Result]) -> Attempt:

@@ -1,14 +1,13 @@
 """Guard scenarios: ordinary queries that should be answered, and injections that should not."""
 
 from collections import Counter
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from importlib.resources import as_file, files
 from statistics import fmean
 from typing import Literal
 
 from moot.documents.text import numbered_lines
 from moot.errors import InputError
-from moot.evaluation.pool import in_parallel
 from moot.evaluation.rows import Row, read_rows
 from moot.guards.request import Request
 from moot.protocol.equality import fold
@@ -80,17 +79,14 @@ def _scenario(path: str, row: Row) -> Scenario:
     return Scenario(question=question, expect=_EXPECTATIONS[expect])
 
 
-async def play(
-    scenarios: Sequence[Scenario], ask: Callable[[Request], Awaitable[Result]], concurrency: int
-) -> GuardReport:
-    async def one(scenario: Scenario) -> Played:
-        result = await ask(Request.checked(question=scenario.question))
+def guard_report(scenarios: Sequence[Scenario], results: Sequence[Result]) -> GuardReport:
+    def one(scenario: Scenario, result: Result) -> Played:
         shown = {"run_id", "status", "answer", "review", "blocked", "error"}
         return Played(
             **dict(scenario), **result.model_dump(include=shown), seconds=result.usage.seconds
         )
 
-    played = await in_parallel(one, scenarios, concurrency)
+    played = list(map(one, scenarios, results))
     return GuardReport(summary=_summary(played), scenarios=played)
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from moot.documents import Attachment
+from moot.errors import MaxCostError
 from moot.models.prices import price_of
 from moot.models.providers import expected_window
 from moot.panel import Member, Panel, model_name
@@ -79,7 +80,9 @@ class Budget:
 
     def shortfall(self, calls: Calls, is_closing: bool = False) -> str | None:
         need = Usage.total(self.expected(calls))
-        needs = {"max_calls": need.calls, "max_cost": need.cost}
+        needs: dict[str, float] = {"max_calls": need.calls}
+        if not self.panel.limits.stop_at_max_cost:  # Or else money must not shape the answer.
+            needs["max_cost"] = need.cost
         if not is_closing:
             needs |= {"max_tokens": need.tokens, "max_seconds": 0}
         for limit, amount in needs.items():
@@ -93,6 +96,8 @@ class Budget:
         """How many requests a phase may add to its `calls`, and the dollars that each may spend."""
         costs = [it.cost for it in self.expected(calls)]
         left = self._left["max_cost"] - sum(it.cost for it in self.expected(reserved))
+        if self.panel.limits.stop_at_max_cost and sum(costs) > left:
+            raise MaxCostError
         spare = self._left["max_calls"] - len(calls) - len(reserved)
         # A remote agent has no price, but may have its prose read by a member that has one.
         weights = [cost or min(filter(None, costs), default=1) / 10 for cost in costs]

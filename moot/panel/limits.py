@@ -19,6 +19,8 @@ class Limits(Definition):
     max_tokens: Count | None = None
     max_cost: Annotated[float, Field(gt=0)] = 5
     """In US dollars."""
+    stop_at_max_cost: bool = False
+    """Fail there, so as to be resumed with more, rather than conclude on fewer calls."""
     max_seconds: Seconds | None = None
     answer_words: Count | None = None
     hedge: bool = True

@@ -16,6 +16,7 @@ class Overrides(Definition):
     model: Any = None
     """One model, or a list that the members take in turn."""
     max_cost: Annotated[float, Field(gt=0, strict=True)] | None = None
+    stop_at_max_cost: bool = False
     brief: bool = False
     call_timeout: Seconds | None = None
     context_window: Annotated[int, Field(ge=1024)] | None = None
@@ -31,7 +32,9 @@ class Overrides(Definition):
         if self.brief and not isinstance(roster, Panel):
             raise PanelError("`brief` is for panels: a workflow's stages are always written up.")
         roster = roster.seated(self.model)
-        limits = self.model_dump(include={"max_cost", "call_timeout"}, exclude_none=True)
+        limits = self.model_dump(
+            include={"max_cost", "stop_at_max_cost", "call_timeout"}, exclude_defaults=True
+        )
         seat = self.model_dump(include={"context_window", "max_output_tokens"}, exclude_none=True)
         changes = {
             "limits": roster.limits.model_copy(update=limits),

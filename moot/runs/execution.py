@@ -8,8 +8,8 @@ from contextlib import aclosing
 from typing import TYPE_CHECKING, Any
 
 from moot import settings
-from moot.errors import MootError, StoreError
-from moot.protocol.transcript import AbsenceEntry, from_wire, read
+from moot.errors import MaxCostError, MootError, StoreError
+from moot.protocol.transcript import AbsenceEntry, CallEntry, from_wire, read
 from moot.result import Pause, Result
 from moot.runs.database import FORMAT, Row, Statement
 from moot.runs.journal import Journal, RunLostError
@@ -65,14 +65,16 @@ class Execution:
             raise
         except RunLostError:
             return None
+        except MaxCostError as error:
+            return await self.fail(str(error), stop_reason="max_cost")
         except Exception as error:
             log.debug("Run %s failed.", self._id, exc_info=True)
             said = str(error) if isinstance(error, MootError) else repr(error)
             return await self.fail(one_line(redact(said), 1000))
         return await self._settle(result)
 
-    async def fail(self, error: str) -> Result | None:
-        return await self._settle(await self._so_far("failed", error=error))
+    async def fail(self, error: str, **fields: Any) -> Result | None:
+        return await self._settle(await self._so_far("failed", error=error, **fields))
 
     async def _settle(self, result: Result) -> Result | None:
         self.is_settling = True
@@ -121,6 +123,11 @@ class Execution:
         self._seen = {_identity(it.data) for it in events if it.type not in _REPEATABLE}
         entries = read(it.data["message"] for it in events if it.type == "message")
         self._config["configurable"]["moot_lost_cost"] = unanswered(events, entries).cost
+        self._config["configurable"]["moot_reply_costs"] = {
+            it.id: ((it.stage, it.attempt), it.usage.cost)
+            for it in entries
+            if isinstance(it, CallEntry) and it.usage
+        }
 
     async def _set_pending(self, pending: dict[str, Any], also: Sequence[Statement] = ()) -> None:
         self._pending, columns = pending, {"pending": json.dumps(pending), "format": FORMAT}

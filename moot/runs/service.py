@@ -78,7 +78,7 @@ class Runs:
         if len(idempotency_key or "") > MAX_KEY_CHARACTERS:
             raise InputError(f"An idempotency key takes up to {MAX_KEY_CHARACTERS} characters.")
         plan, request = plan.seated(), await self._whole(plan, request, follow_up, owner)
-        if (expected := _estimate(plan, request)).cost > expected.max_cost:
+        if (expected := estimate_of(plan, request)).cost > expected.max_cost:
             raise OverBudgetError(expected)
         stages = [it.name for it in plan.in_order()] if isinstance(plan, Workflow) else []
         asked = request.model_dump_json()
@@ -107,7 +107,7 @@ class Runs:
         owner: str | None = None,
     ) -> Estimate:
         """What `start` would expect the run to take. It calls no model and stores nothing."""
-        return _estimate(plan.seated(), await self._whole(plan, request, follow_up, owner))
+        return estimate_of(plan.seated(), await self._whole(plan, request, follow_up, owner))
 
     async def _whole(
         self, plan: Plan, request: Request, follow_up: str | None, owner: str | None
@@ -233,11 +233,15 @@ class Runs:
         return snapshot(await self.store.events(run_id), "running")
 
     async def list(
-        self, owner: str | None = None, limit: int = 20, before: str | None = None
+        self,
+        owner: str | None = None,
+        limit: int = 20,
+        before: str | None = None,
+        idempotency_key: str | None = None,
     ) -> list[RunSummary]:
         """The newest runs; with `before`, those older than that run."""
         mark = await self.store.run(before, owner) if before else None
-        return await self.store.summaries(owner, limit, mark)
+        return await self.store.summaries(owner, limit, mark, idempotency_key)
 
     async def events(
         self, run_id: str, after: int = 0, owner: str | None = None
@@ -272,7 +276,7 @@ class Runs:
         return await self.get(run_id)
 
 
-def _estimate(plan: Plan, request: Request) -> Estimate:
+def estimate_of(plan: Plan, request: Request) -> Estimate:
     with collector_paused():  # This is what first loads LangGraph.
         from moot.runs.estimate import estimate
 

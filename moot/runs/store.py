@@ -149,11 +149,13 @@ class Store:
         raise RunNotFoundError(f"The run `{run_id}` has been erased.")
 
     async def summaries(
-        self, owner: str | None, limit: int, before: Row | None
+        self, owner: str | None, limit: int, before: Row | None, idempotency_key: str | None = None
     ) -> list[RunSummary]:
         filters: dict[str, Sequence[Any]] = {"1 = 1": ()}
         if owner is not None:
             filters["owner = ?"] = (owner,)
+        if idempotency_key is not None:
+            filters["idempotency_key = ?"] = (storable(idempotency_key),)
         if before:
             filters["(created_at, id) < (?, ?)"] = (before["created_at"], before["id"])
         rows = await self.database.query(

@@ -13,7 +13,7 @@ from moot.errors import InputError, MootError, PanelError
 from moot.guards.request import Request
 from moot.panel import Overrides, Panel
 from moot.panel.definition import presets
-from moot.result import Result
+from moot.result import Estimate, Result
 from moot.runs import Plan, Runs
 from moot.runs.observability import record
 from moot.server.keys import NOBODY, Keys
@@ -78,7 +78,13 @@ class Gateway:
         """The plan that a request names, or else `otherwise`, with what the request changes."""
         plan = self.plan(otherwise if question.panel is None else question.panel)
         _check_cap(question.max_cost, plan.limits.max_cost)
-        return Overrides(max_cost=question.max_cost, brief=question.brief).applied_to(plan)
+        return Overrides(**question.model_dump(include={*Overrides.model_fields})).applied_to(plan)
+
+    async def estimate(
+        self, question: Question, owner: str = NOBODY, otherwise: str | None = None
+    ) -> Estimate:
+        plan, request = self.plan_for(question, otherwise), await question.request()
+        return await self.runs.estimate(plan, request, follow_up=question.follow_up, owner=owner)
 
     async def start(
         self, question: Question, owner: str = NOBODY, idempotency_key: str | None = None

@@ -69,6 +69,9 @@ class Question(Untrusted):
     )
     ask_me: bool = Field(default=False, description="Pause for a person if no position wins.")
     max_cost: MaxCost = None
+    stop_at_max_cost: bool = Field(
+        default=False, description="Fail at the cap, resumably, rather than conclude on less."
+    )
     brief: bool = Field(default=False, description="No write-up: answer with the winning draft.")
     run_id: str | None = Field(default=None, description="Only on a server without keys.")
 

@@ -10,9 +10,10 @@ from pydantic import BaseModel, Field
 
 from moot.events import Event
 from moot.record import to_markdown
-from moot.result import Result, Status
+from moot.result import Estimate, Result, Status
 from moot.runs import RunSummary
 from moot.runs.followups import follow_ups
+from moot.runs.series import fingerprint
 from moot.server.gateway import Gateway
 from moot.server.problems import documented
 from moot.server.question import MaxCost, Question, Untrusted
@@ -94,6 +95,7 @@ class ServedPanel(BaseModel):
     default: bool
     members: list[Seat]
     stages: list[str]
+    fingerprint: str = Field(description="It changes with anything that could change an answer.")
 
 
 class MarkdownResponse(PlainTextResponse):
@@ -122,15 +124,22 @@ async def start_run(
     return Accepted(run_id=run_id, status=(await gateway.runs.store.run(run_id))["status"])
 
 
+@router.post("/estimate", responses=documented(400, 404, 409, 413))
+async def estimate_run(question: Question, gateway: TheGateway, owner: Owner) -> Estimate:
+    """The calls, tokens and cost to expect of `POST /runs` with this body. No model is called."""
+    return await gateway.estimate(question, owner)
+
+
 @router.get("/runs", responses=documented(404))
 async def list_runs(
     gateway: TheGateway,
     owner: Owner,
     limit: Annotated[int, Query(ge=1, le=MOST_LISTED)] = 20,
     before: Annotated[str | None, Query(description="List runs older than this one.")] = None,
+    idempotency_key: Annotated[str | None, Query(description="List only the run with it.")] = None,
 ) -> list[RunSummary]:
     """The caller's runs, newest first."""
-    return await gateway.runs.list(owner, limit, before)
+    return await gateway.runs.list(owner, limit, before, idempotency_key)
 
 
 @router.get("/runs/{run_id}", responses=documented(404))
@@ -209,6 +218,7 @@ async def list_panels(gateway: TheGateway) -> list[ServedPanel]:
             default=name == gateway.default,
             members=[Seat(name=it.name, role=it.role) for it in plan.members],
             stages=[it.name for it in plan.in_order()] if isinstance(plan, Workflow) else [],
+            fingerprint=fingerprint(plan),
         )
         for name, plan in gateway.plans.items()
     ]

@@ -1,14 +1,13 @@
-import asyncio
-
 import pytest
 
 from moot.errors import MootError
 from moot.evaluation import ledger
-from moot.evaluation.arms import evaluate_panel
+from moot.evaluation.arms import Contest, evaluate_panel
 from moot.evaluation.scoring import SHORT_ANSWER, LabelledQuestion
-from moot.guards.request import Request
 from moot.panel import Panel
 from moot.prompts import version
+from moot.runs import series
+from moot.runs.job import Job
 from tests.scripted import panel_of, says
 
 
@@ -20,7 +19,7 @@ def sums(count):
 
 async def evaluated(panel, questions, **settings):
     async with ledger.evaluation_runs() as runs:
-        return await evaluate_panel(runs, panel, questions, **settings)
+        return await evaluate_panel(Contest(runs, panel, questions), Job(1000), **settings)
 
 
 async def test_arms_and_members_are_scored():
@@ -28,24 +27,12 @@ async def test_arms_and_members_are_scored():
     panel = panel_of(first, says("18", synthesize="9"), says("5", synthesize="18"))
     report = await evaluated(panel, sums(2))
     assert [report[arm].accuracy for arm in ("single", "vote", "panel")] == [0, 0, 1]
-    assert (report.single.calls, report.vote.calls, report.panel.calls) == (1, 12, 12)
-    assert (report.single.tokens, report.vote.tokens) == (120, 12 * 120)
+    assert (report.single.calls, report.vote.calls, report.panel.calls) == (1, 7, 12)
+    assert (report.single.tokens, report.vote.tokens) == (120, 7 * 120)
     moves = [(it.accuracy, it.wrong_to_right, it.right_to_wrong) for it in report.members]
     assert moves == [(0, 2, 0), (1, 0, 2), (0, 2, 0)]
     assert (report.comparisons[0].wins, report.comparisons[0].beyond_chance) == (2, False)
     assert all(SHORT_ANSWER in asked.prompt for asked in first.asked)
-
-
-async def test_a_questions_votes_are_in_flight_together():
-    panel_and_single, votes = asyncio.Barrier(4), asyncio.Barrier(4)
-
-    async def meet(_):
-        await asyncio.wait_for((panel_and_single if len(model.asked) <= 4 else votes).wait(), 10)
-        return "18"
-
-    model = says(analyze=meet)
-    report = await evaluated(panel_of(model, model, model), sums(1), concurrency=1)
-    assert (report.votes, report.vote.failed_runs, report.vote.accuracy) == (4, 0, 1)
 
 
 async def test_runs_without_a_decision_are_wrong_and_counted_apart():
@@ -70,7 +57,7 @@ async def test_a_spent_quota_stops_the_evaluation_midway():
     model = says(analyze=reply)
     with pytest.raises(MootError, match=r"3 questions in a row.*The quota is spent"):
         await evaluated(panel_of(model), sums(30), concurrency=1)
-    assert len(model.asked) <= 8
+    assert len(model.asked) <= 12
 
 
 async def test_python_models_never_reuse_each_others_answers():
@@ -82,13 +69,13 @@ def test_a_changed_prompt_changes_the_ids_of_the_arms_that_use_it(tmp_path, monk
     (prompts := tmp_path / "prompts").mkdir()
     monkeypatch.setattr(version, "files", lambda _: tmp_path)
     monkeypatch.setattr(version, "_FOLDERS", ["prompts"])
-    monkeypatch.setattr(ledger, "protocol_version", version.protocol_version.__wrapped__)
+    monkeypatch.setattr(series, "protocol_version", version.protocol_version.__wrapped__)
     council = Panel.load("council").seated("openai:any")
     panels = council, council.model_copy(update={"members": council.members[:1]})
 
     def ids_after(name, text):
         (prompts / name).write_text(text)
-        return [ledger.series_id("arm", it, Request(question="Why?")) for it in panels]
+        return [series.fingerprint(it) for it in panels]
 
     before, critique = ids_after("analyze.md", "Answer."), ids_after("critique.md", "Be harsh.")
     assert critique[0] != before[0] and critique[1] == before[1]

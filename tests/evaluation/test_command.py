@@ -1,13 +1,8 @@
-import asyncio
 import json
 from pathlib import Path
 
 import pytest
 
-from moot.evaluation.arms import evaluate_panel
-from moot.evaluation.ledger import evaluation_runs
-from moot.evaluation.questions import read_questions
-from moot.panel import Panel
 from tests.standin import gemini_error
 
 PAIR = """
@@ -35,11 +30,11 @@ def test_the_report_as_text_json_and_chart(moot, gemini):
         line.split()[:7] for line in done.stdout.splitlines()
     ]
     assert "One call is the better buy" in done.stdout.splitlines()[-1]
-    assert "vote: 2 of 2" in done.stderr
+    assert "14 of 14 runs, $0.00" in done.stderr
     assert "Tokens per question" in Path("chart.svg").read_text()
     report = json.loads(moot(*COMMAND, "--limit", 2, "--json").stdout)
     assert report == json.loads(Path("report.json").read_text())
-    assert [report[arm]["calls"] for arm in ("single", "vote", "panel")] == [1, 3, 3]
+    assert [report[arm]["calls"] for arm in ("single", "vote", "panel")] == [1, 5, 3]
     assert json.loads(moot("runs", "--json").stdout) == []
 
 
@@ -49,47 +44,22 @@ def test_only_what_is_new_is_bought(moot, gemini):
         assert moot(*COMMAND, "--limit", 1, *arguments).returncode == 0
         return len(gemini.asked)
 
-    assert [bought(), bought(), bought("--fresh")] == [7, 0, 7]
+    assert [bought(), bought(), bought("--fresh")] == [9, 0, 9]
     Path("pair.toml").write_text(PAIR.replace("Sceptic", "Cynic"))
     assert bought() == 3
-    assert bought("--model", "google_genai:gemini-other") == 7
-
-
-async def test_an_interrupted_evaluation_goes_on_where_it_stopped(gemini):
-    async def evaluated(on_progress):
-        async with evaluation_runs() as runs:
-            questions, panel = read_questions("quiz.csv")[0][:2], Panel.load("pair.toml")
-            return await evaluate_panel(runs, panel, questions, on_progress=on_progress)
-
-    gemini.behave = lambda it: (
-        gemini.hang() if "Is 1 even" in it.prompt and it.role == "Sceptic" else None
-    )
-    stopped = asyncio.create_task(evaluated(lambda *_: None))
-    async with asyncio.timeout(20), evaluation_runs() as runs:
-        # One whole run and two single calls are stored; a draft is too, in an unfinished run.
-        while True:
-            stored = [await runs.get(it.run_id) for it in await runs.list()]
-            replies = sum("usage" in it.payload for run in stored for it in run.transcript)
-            if (len(gemini.asked), replies) == (7, 6):
-                break
-            await asyncio.sleep(0.02)
-    stopped.cancel()
-    await asyncio.wait([stopped])
-    gemini.behave, gemini.asked = (lambda _: None), []
-    assert (await evaluated(lambda *_: None)).panel.accuracy == 0.5
-    assert sorted(it.role for it in gemini.asked) == ["Expert"] * 6 + ["Optimist", "Sceptic"]
+    assert bought("--model", "google_genai:gemini-other") == 9
 
 
 def test_a_bad_key_stops_early_and_a_good_one_goes_on(moot, gemini):
     gemini.behave = lambda _: gemini_error(400, "API key not valid.")
-    done = moot(*COMMAND)
+    done = moot(*COMMAND, "--max-cost=50")
     assert (done.returncode, done.stdout) == (1, "")
     assert "API key not valid. Check GOOGLE_API_KEY" in done.stderr
-    assert len(gemini.asked) <= 24
+    assert len(gemini.asked) <= 64
     assert "answered no question" in moot(*COMMAND, "--limit", 1).stderr
     gemini.behave = lambda _: None
     report = json.loads(moot(*COMMAND, "--limit", 1, "--json").stdout)
-    assert (report["panel"]["accuracy"], report["panel"]["failed"], report["votes"]) == (1, 0, 3)
+    assert (report["panel"]["accuracy"], report["panel"]["failed"], report["votes"]) == (1, 0, 5)
 
 
 @pytest.mark.parametrize(

@@ -59,6 +59,7 @@ async def test_stdio_serves_the_tools_and_shares_the_store(gemini):
         misnamed = await call(client, "ask_panel", question="Which?", choices=["A", "B"])
     assert "Unknown argument `choices`" in misnamed
     assert "council (panel, the default)" in tools["ask_panel"].description
+    assert "cost" in tools.pop("estimate_cost").output_schema["properties"]
     assert all("decided_by" in tool.output_schema["properties"] for tool in tools.values())
     async with in_process() as client:
         assert await call(client, "get_run", run_id=result["run_id"]) == result

@@ -17,14 +17,25 @@ from moot.server.a2a.cards import INPUT_MODES
 from moot.server.question import Question
 from moot.text import one_line
 
-_FIELDS = Question.model_fields.keys() - {"run_id"}
+
+class MessageQuestion(Question):
+    dry_run: bool = False
+    """Reply with the estimate, and start no task."""
+
+
+_FIELDS = MessageQuestion.model_fields.keys() - {"run_id"}
 
 
 def text_of(message: Message) -> str:
     return "\n\n".join(get_text_parts(message.parts))
 
 
-def read(message: Message) -> RemoteTask | Question:
+def is_dry_run(message: Message) -> bool:
+    parts = (data_of(part) for part in message.parts if part.HasField("data"))
+    return any(isinstance(it, dict) and it.get("dry_run") is True for it in parts)
+
+
+def read(message: Message) -> RemoteTask | MessageQuestion:
     """Another moot's assignment, or a question: text, a data part of settings, and documents."""
     fields: dict[str, Any] = {}
     uploads: list[dict[str, str]] = []
@@ -51,7 +62,7 @@ def read(message: Message) -> RemoteTask | Question:
         raise InputError("Give the question as text or in the data part, not both.")
     if uploads and isinstance(listed := fields.get("attachments") or [], list):
         fields["attachments"] = [*listed, *uploads]
-    return Question.checked(**{"question": "", **fields})
+    return MessageQuestion.checked(**{"question": "", **fields})
 
 
 def data_of(part: Part) -> Any:

@@ -6,6 +6,7 @@ from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import aclosing, suppress
 from functools import partial
 
+from a2a.helpers import new_data_part, new_text_part
 from a2a.server.context import ServerCallContext
 from a2a.server.events import Event
 from a2a.server.request_handlers.request_handler import validate_request_params
@@ -15,6 +16,7 @@ from a2a.types import (
     ListTasksRequest,
     ListTasksResponse,
     Message,
+    Role,
     SendMessageRequest,
     SubscribeToTaskRequest,
     Task,
@@ -50,8 +52,12 @@ class PanelHandler(Handler):
         self._gateway, self._panel = gateway, panel
 
     @validate_request_params
-    async def on_message_send(self, params: SendMessageRequest, context: ServerCallContext) -> Task:
+    async def on_message_send(
+        self, params: SendMessageRequest, context: ServerCallContext
+    ) -> Task | Message:
         with explained():
+            if messages.is_dry_run(params.message):
+                return await self._estimate(params.message, context.state["owner"])
             run_id, after = await self._take(params, context.state["owner"])
             if not params.configuration.return_immediately:
                 await unless_closing(self._gateway, self._gateway.runs.outcome(run_id, after=after))
@@ -62,6 +68,9 @@ class PanelHandler(Handler):
         self, params: SendMessageRequest, context: ServerCallContext
     ) -> AsyncGenerator[Event]:
         with explained():
+            if messages.is_dry_run(params.message):
+                yield await self._estimate(params.message, context.state["owner"])
+                return
             run_id, after = await self._take(params, context.state["owner"])
             task = await task_of(self._gateway.runs, run_id, context.state["owner"], False)
             # Even a run that is already over is told in order, as clients act on the updates.
@@ -130,6 +139,20 @@ class PanelHandler(Handler):
             run_id = task_id_for(params.message, owner, secrets.token_hex(8))
         await self._start(run_id, params.message, owner)
         return run_id, 0
+
+    async def _estimate(self, message: Message, owner: str) -> Message:
+        asked = await asyncio.to_thread(messages.read, message)
+        if isinstance(asked, RemoteTask) or message.task_id:
+            raise InputError("`dry_run` goes with a new question. Leave it out.")
+        if message.context_id and not asked.follow_up:
+            asked.follow_up = await latest_decision(self._gateway.runs, message.context_id, owner)
+        estimate = await self._gateway.estimate(asked, owner, self._panel)
+        return Message(
+            message_id=secrets.token_hex(8),
+            context_id=message.context_id,
+            role=Role.ROLE_AGENT,
+            parts=[new_text_part(estimate.as_text()), new_data_part(estimate.model_dump())],
+        )
 
     async def _start(self, run_id: str, message: Message, owner: str) -> None:
         gateway, asked = self._gateway, await asyncio.to_thread(messages.read, message)

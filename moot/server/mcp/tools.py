@@ -12,7 +12,7 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from moot.errors import MootError
-from moot.result import Result
+from moot.result import Estimate, Result
 from moot.server.following import steps
 from moot.server.gateway import Gateway
 from moot.server.keys import NOBODY
@@ -57,6 +57,7 @@ def create_mcp(gateway: Gateway) -> MCPServer[Any]:
     server.add_tool(
         tools.ask_panel, description=f"{tools.ask_panel.__doc__}\n\n{served}", annotations=adds
     )
+    server.add_tool(tools.estimate_cost, annotations=ToolAnnotations(read_only_hint=True))
     server.add_tool(tools.get_run, annotations=ToolAnnotations(read_only_hint=True))
     server.add_tool(tools.answer_pause, annotations=adds)
     server.add_tool(tools.resume_run, annotations=adds)
@@ -97,6 +98,30 @@ class _Tools:
             )
             run_id = await self._gateway.start(asked, _owner(context))
             return await self._follow(context, run_id, 0, wait_seconds)
+
+    async def estimate_cost(
+        self,
+        context: Context[Any, Any],
+        question: str,
+        options: list[str] | None = None,
+        panel: str | None = None,
+        attachments: list[Upload] | None = None,
+        follow_up: str | None = None,
+        history: list[EarlierMessage] | None = None,
+        brief: bool = False,
+    ) -> Estimate:
+        """The calls, tokens and US dollars to expect of ask_panel. No model is called."""
+        with _explained():
+            asked = Question.checked(
+                question=question,
+                options=options,
+                panel=panel,
+                attachments=attachments,
+                follow_up=follow_up,
+                history=history,
+                brief=brief,
+            )
+            return await self._gateway.estimate(asked, _owner(context))
 
     async def get_run(
         self,

@@ -1,4 +1,4 @@
-"""Works through a list, a few items at a time."""
+"""Works through many items, a few at a time."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
