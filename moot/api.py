@@ -5,7 +5,7 @@ import inspect
 import os
 from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import dataclass
-from functools import wraps
+from functools import partial, wraps
 from typing import Any, ParamSpec, TypeVar
 
 from moot.bridge import wait_for
@@ -13,6 +13,7 @@ from moot.documents import Attachment, read_files
 from moot.errors import InputError
 from moot.guards.request import Request
 from moot.panel import Overrides, Panel
+from moot.panel.calibration import Calibration
 from moot.panel.definition import Source
 from moot.protocol.conversation import HistoryMessage
 from moot.result import Estimate, Result
@@ -52,6 +53,10 @@ async def _question(
     model: Any = None,
     max_cost: float | None = None,
     brief: bool = False,
+    calibration: Calibration | Source | None = None,
+    sure: float | None = None,
+    debate: bool = False,
+    samples: int | None = None,
     call_timeout: float | None = None,
     context_window: int | None = None,
     max_output_tokens: int | None = None,
@@ -79,11 +84,15 @@ async def _question(
         model=model,
         max_cost=max_cost,
         brief=brief,
+        calibration=calibration,
+        sure=sure,
+        debate=debate,
+        samples=samples,
         call_timeout=call_timeout,
         context_window=context_window,
         max_output_tokens=max_output_tokens,
     )
-    return _prepared(Panel.chosen(panel, model), overrides, request, run_id, follow_up, on_event)
+    return _prepared(partial(overrides.panel, panel), request, run_id, follow_up, on_event)
 
 
 async def _task(
@@ -122,7 +131,7 @@ async def _task(
         context_window=context_window,
         max_output_tokens=max_output_tokens,
     )
-    return _prepared(plan, overrides, request, run_id, follow_up, on_event)
+    return _prepared(partial(overrides.applied_to, plan), request, run_id, follow_up, on_event)
 
 
 async def aresume(
@@ -162,8 +171,7 @@ async def aresume(
 
 
 def _prepared(
-    plan: Plan,
-    overrides: Overrides,
+    seat: Callable[[], Plan],
     request: Request,
     run_id: str | None,
     follow_up: str | None,
@@ -171,7 +179,8 @@ def _prepared(
 ) -> _Prepared:
     _check_texts(run_id=run_id, follow_up=follow_up)
     load_env_file()
-    return _Prepared(overrides.applied_to(plan), request, run_id, follow_up, on_event)
+    plan = seat()  # Only now, as `.env` may name the default model.
+    return _Prepared(plan, request, run_id, follow_up, on_event)
 
 
 def _check_texts(**arguments: object) -> None:

@@ -32,14 +32,24 @@ Work = Callable[[NodeContext, Ask], Awaitable[list[Entry]]]
 # If no edge leads straight to the next step, as in a resumed run, the last one is taken.
 EDGES = {
     "guard": {"blocked": "finish", "passed": "analyze"},
-    "analyze": {"settled, brief": "finish", "all agree": "synthesize", "they differ": "critique"},
+    "analyze": {
+        "not sure yet: ask more": "analyze",
+        "settled, brief": "finish",
+        "all agree": "synthesize",
+        "they differ": "critique",
+    },
     "critique": {"ranked": "synthesize"},
     "synthesize": {"written": "vote"},
     "vote": {"winner": "finish", "loop, turn cap, budget": "decide", "no winner yet": "critique"},
     "decide": {"picked": "finish", "pick not yet written up": "synthesize"},
 }
 REVIEWER_EDGES = {
-    "analyze": {"settled": "finish", "all agree": "synthesize", "to be checked": "critique"},
+    "analyze": {
+        "not sure yet: ask more": "analyze",
+        "settled": "finish",
+        "all agree": "synthesize",
+        "to be checked": "critique",
+    },
     "critique": {"reviewer accepts": "finish", "ranked or sent back": "synthesize"},
 }
 

@@ -20,6 +20,7 @@ StopReason = Literal[
     "cannot_decide",
     "blocked",
     "no_quorum",
+    "unsure",
 ]
 MessageType = Literal[
     "handshake", "task_proposal", "analysis", "critique", "synthesis", "vote", "consensus"
@@ -110,6 +111,7 @@ class Standing(Record):
     margins: dict[str, int] = Field(
         default_factory=dict, description="By rival position: seats for this one minus against."
     )
+    chance: float | None = None
 
 
 class Dissent(Record):
@@ -242,6 +244,7 @@ class Result(Record):
     dissent: list[Dissent] = []
     insights: list[str] = []
     support: float | None = Field(default=None, description="The share of drafts that held it.")
+    chance: float | None = Field(default=None, description="Calibrated: that it is right.")
     confidence: float | None = Field(default=None, description="The mean that its holders stated.")
     review: Review | None = None
     missing: list[str] = Field(default=[], description="What members need in order to decide.")
@@ -268,13 +271,19 @@ class Result(Record):
             return "\n".join(filter(None, [*lines, self.pause.expected]))
         if self.status == "decided":
             said = [None if self.stages else self.position, self.answer, *self._reservations()]
-            parts = dict.fromkeys(said)
+            parts = dict.fromkeys([*said, self.chance_as_text()])
+        elif self.status == "undecided" and self.position and not (self.review or self.stages):
+            leading = f"Undecided. The leading answer: {self.position}"
+            parts = dict.fromkeys([leading, self.answer, self.chance_as_text()])
         elif self.status == "undecided":
             why = f"The reviewer rated this {self.review.rating}/5." if self.review else ""
             parts = dict.fromkeys([f"Undecided. {why}".strip(), self.answer, *self.missing])
         else:
             parts = dict.fromkeys([f"The run's status is {self.status}.", self.error])
         return "\n\n".join(filter(None, parts))
+
+    def chance_as_text(self) -> str:
+        return "" if self.chance is None else f"The chance that it is right is {self.chance:.1%}."
 
     def _reservations(self) -> list[str]:
         if self.support is None or self.stages:

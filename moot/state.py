@@ -9,11 +9,11 @@ from langgraph.graph import add_messages
 from typing_extensions import TypedDict
 
 from moot.documents import Attachment
-from moot.panel import Panel
+from moot.panel import Member, Panel, model_name
 from moot.protocol.conversation import HistoryMessage
 from moot.protocol.deliberation import Deliberation
 from moot.protocol.policy import Ask, End, Step
-from moot.protocol.transcript import Message, read
+from moot.protocol.transcript import Message, SeatEntry, read
 
 Update = dict[str, Any]
 T = TypeVar("T")
@@ -136,3 +136,8 @@ def place(given: RunInput, sender: str, phase: str, turn: int = 0) -> dict[str, 
     """The common fields of an entry. Its id is the same if its node has to run again."""
     fields = {**stage_keys(given), "turn": turn, "phase": phase, "sender": sender}
     return fields | {"id": "/".join(map(str, fields.values()))}
+
+
+def seat_entry(given: RunInput, member: Member) -> SeatEntry:
+    seat = member.model_dump(include={"role", "can_decide", "reviewer", "advisor"})
+    return SeatEntry(**place(given, member.name, "guard"), **seat, model=model_name(member.model))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Protocol
 from moot.cli.costs import raised_cap
 from moot.errors import OverBudgetError
 from moot.guards.request import Request
-from moot.panel import Overrides, Panel
+from moot.panel import Overrides
 from moot.result import Estimate, Result
 from moot.runs import OnEvent, Plan, Runs, RunSummary
 from moot.workflow.definition import Workflow
@@ -95,7 +95,7 @@ class LocalRuns(Runs):
 def _plan(kind: str, name: str | None, overrides: Overrides) -> Plan:
     if kind == "workflow":
         return overrides.applied_to(Workflow.load(name or ""))
-    return overrides.applied_to(Panel.chosen(name, overrides.model))
+    return overrides.panel(name)
 
 
 def overrides_in(options: Namespace) -> Overrides:
@@ -107,7 +107,15 @@ def overrides_in(options: Namespace) -> Overrides:
 def gateway_for(options: Namespace) -> "Gateway":
     from moot.server.gateway import Gateway
 
-    return Gateway(options.panel, options.workflow, options.model, options.max_cost, options.brief)
+    return Gateway(
+        options.panel,
+        options.workflow,
+        options.model,
+        options.max_cost,
+        options.brief,
+        options.calibration,
+        options.sure,
+    )
 
 
 @asynccontextmanager

@@ -32,7 +32,7 @@ _SETTINGS = ("base_url", "api_key_env", "context_window", "max_output_tokens", "
 async def doctor(options: Namespace) -> int:
     # With MOOT_PARTS, the panel is the one that `moot serve` would split, seated as it would be.
     name = options.panel or ("validated" if remote_parts() else None)
-    panel = overrides_in(options).applied_to(Panel.chosen(name, options.model))
+    panel = overrides_in(options).panel(name)
     panel = with_parts({panel.name: panel}, panel.name)[panel.name]
     set_up_tracing()
     sharing: dict[tuple[object, ...], list[Member]] = {}

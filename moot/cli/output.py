@@ -53,7 +53,8 @@ def print_result(result: Result) -> None:
     if result.blocked:
         return _write(result.as_text())
     if result.position and not result.stages:
-        label = "Decision" if result.status == "decided" else "Not accepted"
+        undecided = "Not accepted" if result.review else "Leading answer"
+        label = "Decision" if result.status == "decided" else undecided
         _write(f"{label}: {result.position}", bold=True)
         _write(f"\n{result.answer}\n")
     for stage in result.stages:

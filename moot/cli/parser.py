@@ -25,10 +25,17 @@ def amount(text: str) -> float:
     raise ArgumentTypeError(f"`{text}` is not a number above 0, such as 2.5")
 
 
+def probability(text: str) -> float:
+    with suppress(ValueError):
+        if 0 < float(text) < 1:
+            return float(text)
+    raise ArgumentTypeError(f"`{text}` is not a number between 0 and 1, such as 0.95")
+
+
 _SHARED: dict[str, dict[str, Any]] = {
     "--panel": {
         "metavar": "NAME|FILE",
-        "help": "council (the default), product, validated, vendors, or a TOML file",
+        "help": "council (the default), jury, product, validated, vendors, or a TOML file",
     },
     "--model": {
         "action": "append",
@@ -38,6 +45,10 @@ _SHARED: dict[str, dict[str, Any]] = {
     "--max-cost": {"type": amount, "metavar": "USD", "help": "the most that it may cost (5)"},
     "--dry-run": {"action": "store_true", "help": "print the cost to expect, and call no model"},
     "--brief": {"action": "store_true", "help": "no write-up: answer with the winning draft"},
+    "--calibration": {"metavar": "FILE", "help": "ask as a jury, by what `moot calibrate` fitted"},
+    "--sure": {"type": probability, "metavar": "P", "help": "decide only at this chance or more"},
+    "--debate": {"action": "store_true", "help": "let a jury that is still split critique"},
+    "--samples": {"type": positive, "metavar": "N", "help": "the most drafts a jury may ask for"},
     "--call-timeout": {"type": amount, "metavar": "SECONDS", "help": "the wait for a reply"},
     "--context-window": {"type": positive, "metavar": "TOKENS", "help": "what each model can read"},
     "--max-output-tokens": {"type": positive, "metavar": "TOKENS", "help": "the longest reply"},
@@ -78,11 +89,12 @@ def build_parser() -> ArgumentParser:
 
     limits = "--max-cost --call-timeout --context-window --max-output-tokens"
     starting = f"--model {limits} --attach --ask-me --trust-input --server"
+    jury = "--calibration --sure --debate --samples"
     ask = command(
         "ask",
         "asking:ask",
         "put a question to a panel",
-        f"--panel {starting} --brief --run-id --follow-up --dry-run --json",
+        f"--panel {starting} --brief {jury} --run-id --follow-up --dry-run --json",
     )
     ask.add_argument(
         "question", nargs="?", metavar="QUESTION", help="the question; without it, stdin"
@@ -95,7 +107,7 @@ def build_parser() -> ArgumentParser:
         "chat",
         "asking:chat",
         "ask one question after another, each building on the last",
-        f"--panel {starting} --brief --follow-up",
+        f"--panel {starting} --brief {jury} --follow-up",
     )
 
     flow = command(
@@ -159,7 +171,7 @@ def build_parser() -> ArgumentParser:
         verdict.add_argument("folder", metavar="FOLDER", nargs="?", default=".")
     command("status", "serving:status", "show the state of a server's parts", "--server --json")
 
-    serving = "--model --max-cost --brief"
+    serving = "--model --max-cost --brief --calibration --sure"
     serve = command("serve", "serving:serve", "serve the web page, HTTP, A2A and MCP", serving)
     serve.add_argument("--host", default="127.0.0.1", metavar="H")
     serve.add_argument("--port", type=int, default=9001)

@@ -320,7 +320,9 @@ def _request_fields(overrides: Overrides) -> dict[str, Any]:
     fields = overrides.model_dump(exclude_defaults=True)
     if "model" in fields:
         raise InputError("A server chooses its own models. Give --model to `moot serve` instead.")
-    if refused := sorted(fields.keys() - {"max_cost", "stop_at_max_cost", "brief"}):
+    if refused := sorted(
+        fields.keys() - {"max_cost", "stop_at_max_cost", "brief", "sure", "debate"}
+    ):
         raise InputError(
             f"A server sets its own `{refused[0]}`. Put it in the server's panel file."
         )

@@ -1,20 +1,39 @@
-"""The analyze node: each member drafts alone."""
+"""The analyze node: each member drafts alone. A jury comes here once for each wave."""
 
 from moot.asking.members import MemberTask, ask_members
 from moot.asking.node_context import NodeContext
+from moot.asking.reporting import announce
+from moot.panel import Member
+from moot.prompts import instruction
 from moot.prompts.composing import Assignment
 from moot.prompts.proposals import answer_form
 from moot.protocol.policy import Ask
 from moot.protocol.replies import Draft
-from moot.protocol.transcript import DraftEntry, Entry
+from moot.protocol.transcript import DraftEntry, Entry, SeatEntry
+from moot.state import seat_entry
+
+_NOT_FOR_JURORS = (
+    "rationale",
+    "key_insights",
+    "would_change_if",
+    "questions_for_others",
+    "next_action",
+)
 
 
 async def analyze(context: NodeContext, step: Ask) -> list[Entry]:
-    tasks = [
-        MemberTask(
-            Assignment(it, "analyze", answer_form(context.given, context.run, it, Draft)),
-            lambda reply, common: [DraftEntry(**reply, **common)],
-        )
-        for it in map(context.run.panel.member, step.members)
-    ]
-    return await ask_members(context, step.turn, tasks)
+    given, run = context.given, context.run
+    members, seated = [*map(run.panel.member, step.members)], run.every(SeatEntry)
+    jurors = [it for it in members if all(it.name != seat.sender for seat in seated)]
+    seats = announce(given, (seat_entry(given, it) for it in jurors if run.panel.jury))
+    return seats + await ask_members(context, step.turn, [_task(context, it) for it in members])
+
+
+def _task(context: NodeContext, member: Member) -> MemberTask:
+    is_juror = context.run.panel.jury
+    without, notes = (_NOT_FOR_JURORS, [instruction("juror")]) if is_juror else ((), [])
+    form = answer_form(context.given, context.run, member, Draft, without=without)
+    return MemberTask(
+        Assignment(member, "analyze", form, notes=notes),
+        lambda reply, common: [DraftEntry(**reply, **common)],
+    )

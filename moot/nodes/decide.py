@@ -57,9 +57,12 @@ async def _ask_person(context: NodeContext, step: Ask) -> Entry:
     given, run = context.given, context.run
     standings, has_room = run.tally.standings(), may_go_on(run, context.budget)
     again = ", or `again: your guidance` for another turn" if has_room else ""
+    asks = "The panel needs your decision."
+    if step.stop_reason == "unsure":
+        asks = f"The jury is only {max(run.chances.values(), default=0):.1%} sure."
     pause = Pause(
         kind="decision",
-        question="The panel needs your decision. Which proposal do you pick?",
+        question=f"{asks} Which proposal do you pick?",
         expected=f"Reply with a number from 1 to {len(standings)} or a position's text{again}.",
         problem=context.problem,
         choices=[

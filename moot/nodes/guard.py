@@ -10,21 +10,21 @@ from moot.asking.node_context import NodeContext
 from moot.asking.reporting import announce, emit
 from moot.guards.callers import refuse_circle
 from moot.guards.history import screened_history
+from moot.guards.pairing import check_pairing
 from moot.guards.screening import first_block
-from moot.panel import Panel, Roster, model_name
+from moot.panel import Panel, Roster
 from moot.protocol.conversation import oldest
 from moot.protocol.policy import End, first_step
 from moot.protocol.transcript import (
     AbsenceEntry,
     Entry,
     QuestionEntry,
-    SeatEntry,
     read,
     reopened,
     write,
 )
 from moot.result import Block
-from moot.state import PanelState, RunInput, RunState, Update, deliberation_of, place
+from moot.state import PanelState, RunInput, RunState, Update, deliberation_of, place, seat_entry
 
 
 async def guard(panel: Panel, state: PanelState) -> Update:
@@ -49,6 +49,8 @@ async def admit(
     dropped = carried.get("dropped")
     omitted = [f"{oldest(dropped)} left out, to bound its cost."] if dropped else []
     refuse_circle(roster, given["callers"])
+    if not earlier:
+        check_pairing(roster)
     # A stage's input was screened by its workflow, or written by the members.
     if not (given["trust_input"] or given["stage"]):
         emit(given, "phase", phase="guard", turn=0, members=[])
@@ -81,11 +83,9 @@ def outside_text(given: RunInput) -> Iterator[tuple[str, str]]:
 def _first_entries(
     roster: Roster, given: RunInput, follows: str | None, omitted: list[str]
 ) -> Iterator[Entry]:
-    for member in roster.members:
-        seat = member.model_dump(include={"role", "can_decide", "reviewer", "advisor"})
-        yield SeatEntry(
-            **place(given, member.name, "guard"), **seat, model=model_name(member.model)
-        )
+    # A juror takes its seat when it is asked, which most never are.
+    jurors = roster.drafters if isinstance(roster, Panel) and roster.jury else []
+    yield from (seat_entry(given, it) for it in roster.members if it not in jurors)
     yield QuestionEntry(
         **place(given, "user", "guard"),
         question=given["question"],

@@ -80,19 +80,26 @@ def read_definition(source: Source, kind: str) -> dict[str, Any]:
             f"There is no {kind} `{source}`. Give a TOML file or one of: "
             f"{', '.join(presets(kind))}."
         )
-    elif path.stat().st_size > MAX_FILE_BYTES:
-        raise PanelError(f"{source} is larger than the limit of 1 MB for a {kind} file.")
     else:
-        try:
-            data = path.read_bytes()
-        except OSError as error:
-            raise PanelError(f"Can't read {source}: {error.strerror}.") from None
+        data = read_file(path, kind)
     try:
-        return {"name": path.stem, **tomllib.loads(text := decode(data, str(source)))}
+        keys = {"name": path.stem, **tomllib.loads(text := decode(data, str(source)))}
     except tomllib.TOMLDecodeError as error:
         raise PanelError(f"{source} is not valid TOML: {error}.{_lookalike(text, error)}") from None
     except InputError as error:
         raise PanelError(str(error)) from None
+    if isinstance(calibration := keys.get("calibration"), str):
+        keys["calibration"] = path.parent / Path(calibration).expanduser()
+    return keys
+
+
+def read_file(path: Path, kind: str) -> bytes:
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise PanelError(f"{path} is larger than the limit of 1 MB for a {kind} file.")
+        return path.read_bytes()
+    except OSError as error:
+        raise PanelError(f"Can't read {path}: {error.strerror}.") from None
 
 
 def _lookalike(text: str, error: tomllib.TOMLDecodeError) -> str:

@@ -24,3 +24,7 @@ class Limits(Definition):
     max_seconds: Seconds | None = None
     answer_words: Count | None = None
     hedge: bool = True
+
+
+def quorum_of(seats: int, stated: int | None = None) -> int:
+    return stated or seats // 2 + 1

@@ -1,13 +1,15 @@
 """What a flag, an argument or a request changes in a panel or workflow, for one run."""
 
+from itertools import count, cycle, islice
 from typing import Annotated, Any, TypeVar
 
 from pydantic import Field
 
 from moot.errors import PanelError
-from moot.panel.definition import Count, Definition, Seconds
-from moot.panel.members import listed_models
-from moot.panel.panel import Panel, Roster
+from moot.panel.calibration import GivenCalibration, Probability
+from moot.panel.definition import Count, Definition, Seconds, Source
+from moot.panel.members import Member, listed_models
+from moot.panel.panel import MAX_MEMBERS, Panel, Roster
 
 R = TypeVar("R", bound=Roster)
 
@@ -21,9 +23,43 @@ class Overrides(Definition):
     call_timeout: Seconds | None = None
     context_window: Annotated[int, Field(ge=1024)] | None = None
     max_output_tokens: Count | None = None
+    calibration: GivenCalibration = None
+    sure: Probability | None = None
+    debate: bool = False
+    samples: Annotated[Count, Field(le=MAX_MEMBERS)] | None = None
+    """How many seats a jury has, which is the most drafts that it may ask for."""
+
+    def panel(self, source: Panel | Source | None) -> Panel:
+        """The seated panel that is named, or else the one that these overrides imply."""
+        if source is None and self.calibration:
+            seats = self.calibration.members
+            source = Panel(name="calibrated", members=seats, calibration=self.calibration)
+        return self.applied_to(Panel.chosen(source, self.model))
+
+    def jury(self, source: Panel | Source | None) -> Panel:
+        """Likewise, but asked as a jury, and by default the `jury` preset."""
+        if self.calibration:
+            return self.panel(source)
+        panel = Panel.load("jury" if source is None else source)
+        return self.applied_to(panel if panel.jury else _changed(panel, jury=True, brief=True))
+
+    def _with_jury_settings(self, roster: R) -> R:
+        given = {it: getattr(self, it) for it in ("calibration", "sure", "debate", "samples")}
+        if not (changes := {name: it for name, it in given.items() if it}):
+            return roster
+        if not isinstance(roster, Panel):
+            raise PanelError(f"`{next(iter(changes))}` is for a jury, not a workflow.")
+        if self.calibration and not roster.jury:
+            changes |= {"jury": True, "brief": True}
+        if samples := changes.pop("samples", None):
+            if self.calibration or roster.calibration or not roster.jury:
+                raise PanelError("`samples` is for a jury with no calibration: --panel jury.")
+            changes["members"] = _resized(roster, samples)
+        return _changed(roster, **changes)
 
     def applied_to(self, roster: R) -> R:
         """A seated copy."""
+        roster = self._with_jury_settings(roster)
         if (given := len(listed_models(self.model))) > len(roster.members):
             raise PanelError(
                 f"{given} models were given, but `{roster.name}` has only {len(roster.members)} "
@@ -41,3 +77,20 @@ class Overrides(Definition):
             "members": tuple(member.model_copy(update=seat) for member in roster.members),
         }
         return roster.model_copy(update=changes | ({"brief": True} if self.brief else {}))
+
+
+def _changed(roster: R, **changes: Any) -> R:
+    """Unlike `model_copy`, this checks the result."""
+    return type(roster)(**dict(roster) | changes)
+
+
+def _resized(panel: Panel, seats: int) -> list[Member]:
+    """Its first seats, followed by as many copies of them as it takes."""
+    taken = {it.name for it in panel.members}
+    names = (name for n in count(len(panel.drafters) + 1) if (name := f"juror_{n}") not in taken)
+    copies = (
+        it.model_copy(update={"name": name, "can_decide": False})
+        for it, name in zip(cycle(panel.drafters), names)
+    )
+    kept = [*panel.drafters, *islice(copies, seats)][:seats]
+    return [*kept, *(it for it in panel.members if it.reviewer or it.advisor)]

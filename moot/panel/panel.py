@@ -9,9 +9,10 @@ from typing import Any, ClassVar, Literal, Self
 from pydantic import Field, model_validator
 
 from moot.errors import PanelError
+from moot.panel.calibration import FEWEST_DRAFTS, Calibration, GivenCalibration, Probability, loaded
 from moot.panel.default_model import default_model
 from moot.panel.definition import Source, Text, read_definition
-from moot.panel.limits import Limits
+from moot.panel.limits import Limits, quorum_of
 from moot.panel.members import Member, UsesModel, listed_models, names_for
 from moot.settings.services import provider_of
 
@@ -134,6 +135,57 @@ class Panel(Roster):
     authority: Literal["tally", "decider"] = "tally"
     brief: bool = False
     """Make no write-up call: the answer is the winning draft."""
+    jury: bool = False
+    """Ask the seats in waves, for short drafts, and stop once the winner is clear."""
+    debate: bool = False
+    """Send a jury that is still split on to critique."""
+    calibration: GivenCalibration = None
+    sure: Probability | None = None
+    """Decide only at this calibrated chance or more."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_in_a_jury(cls, data: Any) -> Any:
+        """A calibration implies a jury of its own members, and a jury is brief."""
+        if not isinstance(data, dict):
+            return data
+        if isinstance(calibration := loaded(data.get("calibration")), Calibration):
+            limits = Limits(answer_words=calibration.answer_words)
+            implied = {"jury": True, "members": calibration.members, "limits": limits}
+            data = implied | data | {"calibration": calibration}
+        return {"brief": True} | data if data.get("jury") else data
+
+    def seated(self, model: Any = None) -> Self:
+        if not self.calibration:
+            return super().seated(model)
+        # Naming the very models that it was fitted on, in any order, changes nothing.
+        named = [it if isinstance(it, str) else None for it in listed_models(model)]
+        own = {it.model for it in self.members if isinstance(it.model, str)}
+        panel = super().seated(None if own == {*named} and own else model)
+        self.calibration.check_seats(panel.drafters, self.limits.answer_words)
+        if any(
+            isinstance(it.model, str) and it.model.startswith("python:") for it in panel.members
+        ):
+            raise PanelError(
+                "The calibration was fitted on Python objects, which a file can't hold. "
+                "Pass the same `panel` or `model` with it."
+            )
+        return panel
+
+    @model_validator(mode="after")
+    def _jury_settings_fit_together(self) -> Self:
+        if self.sure and not self.calibration:
+            raise PanelError("`sure` needs a calibration. Fit one with `moot calibrate`.")
+        if self.calibration and not self.jury:
+            raise PanelError("a calibration is for a jury. Leave out `jury = false`.")
+        if self.debate and not self.jury:
+            raise PanelError(f"`debate` is for a jury, and `{self.name}` always debates.")
+        if self.debate and self.sure:
+            raise PanelError(
+                "a chance rests on the drafts alone, so no debate can make a run `sure`. "
+                "Leave out one of the two."
+            )
+        return self
 
     @classmethod
     def chosen(cls, source: Source | Self | None, model: Any = None) -> Self:
@@ -163,10 +215,19 @@ class Panel(Roster):
                 f"`quorum` is {self.quorum} but only {seats} members vote. "
                 "Lower it or add a member."
             )
-        fewest = seats + bool(self.reviewer)
+        first_wave = min(seats, self.limits.quorum or FEWEST_DRAFTS) if self.jury else seats
+        fewest = first_wave + bool(self.reviewer)
         if (self.limits.max_calls or fewest) < fewest:
             raise PanelError(f"`max_calls` must be at least {fewest}, so that all can be heard.")
         return self
+
+    def lone_juror(self, member: Member) -> "Panel":
+        """A jury of this one member, which buys the draft that it would write in any jury."""
+        limits = self.limits.model_copy(update={"quorum": None, "max_calls": None})
+        seat = member.model_copy(update={"can_decide": False, "must_consult": ()})
+        shared = {name: getattr(self, name) for name in Roster.model_fields}
+        about = {"name": "draft", "description": "", "members": (seat,), "limits": limits}
+        return Panel(**shared | about, jury=True)
 
     @property
     def drafters(self) -> list[Member]:
@@ -187,4 +248,4 @@ class Panel(Roster):
 
     @property
     def quorum(self) -> int:
-        return self.limits.quorum or len(self.drafters) // 2 + 1
+        return quorum_of(len(self.drafters), self.limits.quorum)

@@ -8,7 +8,9 @@ from functools import cached_property
 from typing import Self, TypeVar
 
 from moot.panel import Member, Panel
+from moot.panel.limits import quorum_of
 from moot.protocol import positions
+from moot.protocol.calibration import chances
 from moot.protocol.phases import ORDER
 from moot.protocol.transcript import (
     AbsenceEntry,
@@ -82,6 +84,35 @@ class Deliberation:
         """In an order that a resumed run draws again."""
         items = list(items)
         return random.Random(f"{self.seed}{self.turn}{seed}").sample(items, len(items))
+
+    @cached_property
+    def seats(self) -> list[Member]:
+        """Those who count in the quorum and the tally: in a jury, only those asked to draft."""
+        drafters = self.panel.drafters
+        unasked = self.at(0).unheard("analyze", drafters) if self.panel.jury else ()
+        return [it for it in drafters if it.name not in unasked]
+
+    @property
+    def quorum(self) -> int:
+        return quorum_of(len(self.seats), self.panel.limits.quorum)
+
+    @cached_property
+    def drafted(self) -> dict[str, str | None]:
+        """Each seat's position before any discussion, or None if it gave none."""
+        start = self.at(0) if self.turn else self
+        held = {name: position for position, camp in start.holders.items() for name in camp}
+        return {it.name: held.get(it.name) for it in self.seats}
+
+    @cached_property
+    def chances(self) -> dict[str, float]:
+        """By position, the likeliest first. They rest on the drafts, and need a calibration."""
+        if not (calibration := self.panel.calibration):
+            return {}
+        found: dict[str, float] = {}
+        for wording, chance in chances(calibration, self.drafted, len(self.options)).items():
+            if position := self.position_of(wording):
+                found.setdefault(position, chance)
+        return found
 
     @cached_property
     def history(self) -> list[dict[str, ProposalEntry]]:
@@ -174,10 +205,12 @@ class Deliberation:
             self.holders,
             {position: held[position] for position in self.holders},
             len(drafts),
-            len(self.panel.drafters),
+            len(self.seats),
             self.panel.limits.agreement,
             ballots,
             self.finalists,
+            [] if self.turn else [*self.chances],
+            self.chances,
         )
 
     @property

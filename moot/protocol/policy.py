@@ -6,7 +6,7 @@ from typing import Any, Literal, Protocol
 from pydantic import BaseModel
 
 from moot.panel import Member, Panel
-from moot.protocol import positions
+from moot.protocol import jury, positions
 from moot.protocol.deliberation import Deliberation
 from moot.protocol.equality import fold
 from moot.protocol.phases import PHASES, PhaseName
@@ -77,7 +77,18 @@ def next_step(run: Deliberation, funds: Funds) -> Step:
     step = _discussion(run, funds)
     if isinstance(step, Ask) or step.status == "failed":
         return step
-    return _write_up(run, step, funds) or _review(run, step, funds)
+    return _doubt(run, step, funds) or _write_up(run, step, funds) or _review(run, step, funds)
+
+
+def _doubt(run: Deliberation, end: End, funds: Funds) -> Step | None:
+    """A position that the drafts don't bear out well enough is left to a person."""
+    if not end.position or end.decided_by == "human":
+        return None
+    if run.chances.get(end.position, 0) >= (run.panel.sure or 0):
+        return None
+    if run.has_person:
+        return _decide(run, "unsure", funds)
+    return End(status="undecided", position=end.position, stop_reason="unsure")
 
 
 def _discussion(run: Deliberation, funds: Funds) -> Step:
@@ -95,18 +106,21 @@ def _discussion(run: Deliberation, funds: Funds) -> Step:
 
 def _drafts(run: Deliberation, funds: Funds) -> Step:
     panel = run.panel
-    calls: Calls = [("analyze", it) for it in panel.drafters]
+    wave = jury.next_wave(run) if panel.jury else panel.drafters
+    calls: Calls = [("analyze", it) for it in wave]
     if not run.said(CallEntry) and (limit := funds.shortfall(calls)):
         error = f"The drafts alone would pass {limit}"
         return End(
             status="failed", stop_reason="budget", error=error, resume_at=_at(run, "analyze")
         )
     if step := (
-        _ask(run, "analyze", panel.drafters)
-        or no_quorum(run, "analyze", len(run.every(DraftEntry)), panel.quorum)
+        _ask(run, "analyze", _affordable(run, calls, funds) if panel.jury else wave)
+        or no_quorum(run, "analyze", len(run.every(DraftEntry)), run.quorum)
         or _cannot_decide(run)
     ):
         return step
+    if panel.jury:
+        return _verdict(run, bool(wave), funds)
     winner, all_agree = (
         run.tally.winner(),
         run.proposals == run.history[0] and len(run.holders) == 1,
@@ -117,6 +131,25 @@ def _drafts(run: Deliberation, funds: Funds) -> Step:
     if _affords_turn(run, funds):
         return _turn(run.at(1), funds)
     return _won(run, winner, funds) if winner else _decide(run, "budget", funds)
+
+
+def _affordable(run: Deliberation, wave: Calls, funds: Funds) -> list[Member]:
+    """As much of a jury's wave as the budget allows, unless it has moved on without it."""
+    if any(it.phase != "analyze" for it in run.said(CallEntry)):
+        return []
+    later = reserved(run, "analyze") if run.seats else []
+    return [it for n, (_, it) in enumerate(wave, 1) if not funds.shortfall(wave[:n] + later)]
+
+
+def _verdict(run: Deliberation, is_cut_short: bool, funds: Funds) -> Step:
+    """What follows a jury's last wave."""
+    if run.panel.debate and jury.is_split(run):
+        if _affords_turn(run, funds):
+            return _turn(run.at(1), funds)
+        is_cut_short = True
+    if winner := run.tally.winner():
+        return _won(run, winner, funds, "budget" if is_cut_short else "agreement")
+    return _decide(run, "budget" if is_cut_short else "decision_required", funds)
 
 
 def _turn(run: Deliberation, funds: Funds) -> Step:
@@ -136,7 +169,7 @@ def _turn(run: Deliberation, funds: Funds) -> Step:
     ):
         return step
     revised = run.before("vote")
-    voters = revised.present(run.panel.drafters) if len(revised.finalists) > 1 else []
+    voters = revised.present(run.seats) if len(revised.finalists) > 1 else []
     if _affords(run, "vote", voters, funds) and (step := _ask(run, "vote", voters)):
         return step
     if winner := run.tally.winner():
@@ -166,7 +199,7 @@ def _critics(run: Deliberation) -> list[Member]:
     )
     # Advisors have had their say on an answer that only the reviewer still wants changed.
     advisors = [] if _was_returned(run) else panel.advisors
-    return run.present([*(panel.drafters if seats_argue else ()), *advisors])
+    return run.present([*(run.seats if seats_argue else ()), *advisors])
 
 
 def _was_returned(run: Deliberation) -> bool:
@@ -178,13 +211,13 @@ def _must_revise(run: Deliberation) -> bool:
     return len(run.panel.drafters) == 1 or _was_returned(run)
 
 
-def _won(run: Deliberation, position: str, funds: Funds) -> Step:
+def _won(run: Deliberation, position: str, funds: Funds, why: StopReason = "agreement") -> Step:
     if run.panel.authority == "decider" and not run.is_unanimous:
         return _decide(run, "decision_required", funds)
     among_several: DecidedBy = "consensus" if run.is_unanimous else "vote"
     by: DecidedBy = among_several if len(run.panel.drafters) > 1 else "single"
     position = run.position_of(position) or position
-    return End(status="decided", position=position, decided_by=by, stop_reason="agreement")
+    return End(status="decided", position=position, decided_by=by, stop_reason=why)
 
 
 def _decide(run: Deliberation, why: StopReason, funds: Funds) -> Ask:
@@ -198,7 +231,7 @@ def _decide(run: Deliberation, why: StopReason, funds: Funds) -> Ask:
 
 def _cannot_decide(run: Deliberation) -> End | None:
     declined = len(run.history[-1]) - len(run.proposals)
-    if 2 * declined <= len(run.panel.drafters) and run.proposals:
+    if 2 * declined <= len(run.seats) and run.proposals:
         return None
     return End(status="undecided", stop_reason="cannot_decide")
 
@@ -250,8 +283,8 @@ def _ask(
 def _unreachable(run: Deliberation, phase: str) -> End | None:
     """Past the drafts, an unusable reply is only an abstention."""
     lost = {it.sender for it in run.said(AbsenceEntry, phase) if not (it.answered or it.retried)}
-    there = sum(it.name not in lost for it in run.before(phase).present(run.panel.drafters))
-    return no_quorum(run, phase, there, run.panel.quorum) if lost else None
+    there = sum(it.name not in lost for it in run.before(phase).present(run.seats))
+    return no_quorum(run, phase, there, run.quorum) if lost else None
 
 
 def no_quorum(run: Deliberation, phase: str, count: int, needed: int) -> End | None:
@@ -303,8 +336,10 @@ def may_go_on(run: Deliberation, funds: Funds) -> bool:
 
 def expected_calls(panel: Panel) -> Calls:
     """The calls of a run in which the members differ and a leader emerges."""
-    seats, calls = panel.drafters, Calls()
+    seats, calls = jury.expected_seats(panel), Calls()
     critics = [*seats, *panel.advisors] if len(seats) > 1 else panel.advisors
+    if panel.jury and not panel.debate:
+        critics = []
     phases: dict[PhaseName, Sequence[Member | None]] = {
         "analyze": seats,
         "critique": critics,
@@ -326,7 +361,7 @@ def is_settled(run: Deliberation, phase: PhaseName, unheard: Sequence[Member]) -
         return False
     absent = {it.sender for it in run.said(AbsenceEntry, phase)}
     heard = {it.sender for it in run.said(CallEntry, phase)} - absent
-    if sum(it.name in heard for it in panel.drafters) < panel.quorum:
+    if sum(it.name in heard for it in run.seats) < run.quorum:
         return False
     groups, critiques = run.before(phase).groups, run.said(CritiqueEntry)
     may_merge = phase == "critique" and not run.options

@@ -69,7 +69,7 @@ def conclusions(run: Deliberation, end: End) -> dict[str, Any]:
     fields |= {
         "tally": run.tally.standings(),
         "insights": distinct(insight for it in latest for insight in it.key_insights),
-        "points": [] if is_alone else credited([], findings(run)),
+        "points": [] if is_alone or run.panel.jury else credited([], findings(run)),
         "missing": distinct(need for some in needs for need in some),
     }
     if end.decided_by in ("decider", "forced") and run.panel.decider:
@@ -97,6 +97,7 @@ def _decision(run: Deliberation, position: str) -> dict[str, Any]:
         "answer": case.main_response,
         "would_change_if": case.would_change_if or None,
         "support": round(run.tally.drafts[position] / run.tally.received, 3),
+        "chance": run.chances.get(position),
         "confidence": round(fmean(run.proposals[it].confidence for it in holders), 3),
         "open_questions": run.open_questions,
         "next_steps": distinct([case.next_action]),

@@ -104,10 +104,10 @@ class ProposalEntry(CallEntry):
     main_response: str
     position: str
     rationale: str = ""
-    key_insights: list[str]
-    questions_for_others: list[str]
-    next_action: str
-    would_change_if: str
+    key_insights: list[str] = []
+    questions_for_others: list[str] = []
+    next_action: str = ""
+    would_change_if: str = ""
     confidence: float
     cannot_decide: bool
     action: str | None = None

@@ -33,6 +33,9 @@ class Tally:
     """By seat, the latest first."""
     finalists: Collection[str] = ()
     """After a revision, only these can win."""
+    ranking: Sequence[str] = ()
+    """Every position, the winner first, where another rule takes the place of the count."""
+    chances: Mapping[str, float] = field(default_factory=dict)
 
     @cached_property
     def _preferring(self) -> dict[tuple[str, str], set[str]]:
@@ -61,6 +64,8 @@ class Tally:
 
     def winner(self, unheard: int = 0) -> str | None:
         """The position that beats each rival with enough seats, whatever `unheard` ballots say."""
+        if self.ranking:
+            return self.ranking[0]
         for position in self.finalists or self.holders:
             rivals = {*self.finalists} - {position} or self.holders.keys() - {position}
             backers = [self._preferring[position, rival] for rival in rivals] or [set()]
@@ -79,10 +84,10 @@ class Tally:
             strengths[it] = (it == winner, it in self.finalists, wins, sum(leads), len(seats))
         return strengths
 
-    def _ranked(self, seed: str) -> list[str]:
+    def _ranked(self, seed: str) -> Sequence[str]:
         """The strongest first, with ties drawn."""
         drawn = random.Random(seed).sample(sorted(self.holders), len(self.holders))
-        return sorted(drawn, key=self._strengths.__getitem__, reverse=True)
+        return self.ranking or sorted(drawn, key=self._strengths.__getitem__, reverse=True)
 
     def leader(self, seed: str) -> tuple[str, bool]:
         """The strongest position, and whether it had to be drawn from a tie."""
@@ -110,6 +115,8 @@ class Tally:
                 votes=len(self.holders[it]),
                 members=list(self.holders[it]),
                 margins={rival: self._margin(it, rival) for rival in self.holders if rival != it},
+                chance=self.chances.get(it),
             )
-            for it in sorted(self.holders, key=self._strengths.__getitem__, reverse=True)
+            for it in self.ranking
+            or sorted(self.holders, key=self._strengths.__getitem__, reverse=True)
         ]

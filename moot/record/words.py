@@ -22,6 +22,7 @@ _STOPPED_BY = {
     "max_turns": "it reached its cap on turns",
     "budget": "its budget was spent",
     "cannot_decide": "most members could not decide",
+    "unsure": "the jury was not sure enough",
 }
 
 
@@ -50,7 +51,8 @@ def trust(result: Result) -> str:
     drafts = sum(isinstance(it, DraftEntry) for it in read(result.transcript))
     if result.support is None or result.stages or drafts < 2:
         return ""
-    return f"{round(result.support * drafts)} of {drafts} independent drafts held it."
+    held = f"{round(result.support * drafts)} of {drafts} independent drafts held it."
+    return f"{held} {result.chance_as_text()}".strip()
 
 
 def cost(result: Result) -> str:
@@ -116,7 +118,9 @@ def _tally_lines(result: Result) -> Iterator[str]:
     for it in result.tally:
         margins = ", ".join(f"{margin:+d}" for margin in it.margins.values())
         head_to_head = f"; head to head {margins}" if had_ballots and margins else ""
-        yield f"{counted(it.votes, 'vote')} ({', '.join(it.members)}{head_to_head}): {it.position}"
+        chance = "" if it.chance is None else f"; chance {it.chance:.1%}"
+        about = f"{', '.join(it.members)}{head_to_head}{chance}"
+        yield f"{counted(it.votes, 'vote')} ({about}): {it.position}"
 
 
 def _stage_lines(result: Result) -> Iterator[str]:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from moot.errors import InputError
 from moot.loading import collector_paused
 from moot.panel import Overrides, Panel, UsesModel
+from moot.panel.calibration import Calibration
 from moot.panel.definition import Source
 from moot.workflow.definition import Workflow
 
@@ -67,6 +68,10 @@ def _with_earlier_choices(plan: Plan, earlier: dict[str, Any]) -> Plan:
         changes["limits"] = plan.limits.model_copy(update=cap)
     if "brief" not in plan.model_fields_set and earlier.get("brief"):
         changes["brief"] = True
+    if isinstance(plan, Panel):  # How the drafts are counted was settled when the run began.
+        fitted = earlier.get("calibration")
+        changes |= {it: earlier.get(it, False) for it in ("jury", "debate")}
+        changes |= {"calibration": fitted and Calibration(**fitted), "sure": earlier.get("sure")}
     return plan.model_copy(update=changes)
 
 

@@ -14,6 +14,7 @@ from typing import Any, Self
 
 from moot.errors import InputError, MootError, OverBudgetError, RunConflictError
 from moot.events import Event
+from moot.guards.pairing import check_pairing
 from moot.guards.request import Request, checked_text
 from moot.loading import collector_paused
 from moot.panel import Overrides
@@ -115,6 +116,7 @@ class Runs:
         """The request with all that it carries over from the run that it follows."""
         if isinstance(plan, Workflow) and request.options:
             raise InputError("A workflow takes no options. Leave them out, or ask a panel.")
+        check_pairing(plan)
         if not follow_up:
             return request
         result = await self.get(follow_up, owner)

@@ -10,6 +10,7 @@ from typing import Self
 from moot import settings
 from moot.a2a.parts import with_parts
 from moot.errors import InputError, MootError, PanelError
+from moot.guards.pairing import check_pairing
 from moot.guards.request import Request
 from moot.panel import Overrides, Panel
 from moot.panel.definition import presets
@@ -40,12 +41,16 @@ class Gateway:
         model: str | Sequence[str] | None = None,
         max_cost: float | None = None,
         brief: bool = False,
+        calibration: str | None = None,
+        sure: float | None = None,
     ) -> None:
         plans = _load(panels, workflows)
-        self.default = Path(panels[0]).stem if panels else Panel.chosen(None, model).name
-        if self.default not in plans:
-            plans = {self.default: Panel.chosen(None, model), **plans}
-        plans[self.default] = Overrides(model=model).applied_to(plans[self.default])
+        overrides = Overrides(model=model, calibration=calibration, sure=sure)
+        self.default = Path(panels[0]).stem if panels else overrides.panel(None).name
+        if self.default in plans:
+            plans[self.default] = overrides.applied_to(plans[self.default])
+        else:
+            plans = {self.default: overrides.panel(None), **plans}
         self.plans: dict[str, Plan] = {
             name: Overrides(max_cost=max_cost, brief=brief and isinstance(it, Panel)).applied_to(
                 it.seated(model)
@@ -55,6 +60,8 @@ class Gateway:
         self.split = Path(panels[0]).stem if panels else "validated"
         """The panel whose parts `--split` and MOOT_PARTS put elsewhere."""
         self.plans = with_parts(self.plans, self.split)
+        for plan in self.plans.values():
+            check_pairing(plan.seated())
         self.keys = Keys.from_settings()
         self.most_queued = settings.max_queued_runs()
         self.closing = asyncio.Event()

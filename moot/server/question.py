@@ -21,6 +21,11 @@ MaxCost = Annotated[
     float | None,
     Field(gt=0, allow_inf_nan=False, description="In US dollars, up to the server's own cap."),
 ]
+Sure = Annotated[
+    float | None,
+    Field(gt=0, lt=1, description="On a calibrated panel: decide only at this chance or more."),
+]
+Debate = Annotated[bool, Field(description="Let a jury that is still split critique.")]
 
 
 class Untrusted(BaseModel):
@@ -73,6 +78,8 @@ class Question(Untrusted):
         default=False, description="Fail at the cap, resumably, rather than conclude on less."
     )
     brief: bool = Field(default=False, description="No write-up: answer with the winning draft.")
+    sure: Sure = None
+    debate: Debate = False
     run_id: str | None = Field(default=None, description="Only on a server without keys.")
 
     @classmethod

@@ -17,7 +17,7 @@ from moot.server.following import steps
 from moot.server.gateway import Gateway
 from moot.server.keys import NOBODY
 from moot.server.problems import public_message
-from moot.server.question import EarlierMessage, MaxCost, Question, Upload
+from moot.server.question import Debate, EarlierMessage, MaxCost, Question, Sure, Upload
 
 WAIT_SECONDS = 50  # Many clients give up on a tool after a minute.
 _INSTRUCTIONS = (
@@ -81,6 +81,8 @@ class _Tools:
         ask_me: Annotated[bool, Field(description="Pause if no position wins.")] = False,
         max_cost: MaxCost = None,
         brief: Annotated[bool, Field(description="Answer with the winning draft.")] = False,
+        sure: Sure = None,
+        debate: Debate = False,
         wait_seconds: Wait = WAIT_SECONDS,
     ) -> Result:
         """Put a question to a panel, or a task to a workflow, and get the decision and dissent."""
@@ -95,6 +97,8 @@ class _Tools:
                 ask_me=ask_me,
                 max_cost=max_cost,
                 brief=brief,
+                sure=sure,
+                debate=debate,
             )
             run_id = await self._gateway.start(asked, _owner(context))
             return await self._follow(context, run_id, 0, wait_seconds)
