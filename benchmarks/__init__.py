@@ -7,6 +7,13 @@ from collections.abc import Iterable, Sequence
 from typing import NoReturn
 
 SKIPPED = 77
+# Makes torch's libraries, and so moot, choose the kernels of a CPU that has nothing past AVX2.
+AVX2 = {
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "FBGEMM_ENABLE_INSTRUCTIONS": "AVX2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+}
 
 
 def skip(reason: str) -> NoReturn:

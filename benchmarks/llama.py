@@ -1,4 +1,4 @@
-"""llama.cpp's server as a peer of the local engine. LLAMA_SERVER holds the command to start it."""
+"""llama.cpp's server as a peer of the local engine."""
 
 import os
 import shlex
@@ -12,16 +12,15 @@ from typing import Any
 
 import httpx
 
-COMMAND = shlex.split(os.environ.get("LLAMA_SERVER", ""))
 SLOTS = 5
 Call = tuple[list[dict[str, str]], int]
 """A chat, and the tokens to write."""
 
 
-def timed(phases: list[list[Call]]) -> list[dict[str, Any]]:
+def timed(command: str, phases: list[list[Call]]) -> list[dict[str, Any]]:
     """Figures for each phase, whose calls go out together. No grammar is asked of it."""
     started = time.perf_counter()
-    with _serving() as client, ThreadPoolExecutor(SLOTS) as pool:
+    with _serving(command) as client, ThreadPoolExecutor(SLOTS) as pool:
 
         def write(call: Call) -> int:
             body = {"messages": call[0], "max_tokens": call[1], "ignore_eos": True}
@@ -38,13 +37,13 @@ def timed(phases: list[list[Call]]) -> list[dict[str, Any]]:
 
 
 @contextmanager
-def _serving() -> Iterator[httpx.Client]:
+def _serving(command: str) -> Iterator[httpx.Client]:
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     settings = ["--parallel", SLOTS, "--threads", os.cpu_count(), "--port", port]
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     with (
-        subprocess.Popen([*COMMAND, *map(str, settings)], **quiet) as server,
+        subprocess.Popen([*shlex.split(command), *map(str, settings)], **quiet) as server,
         httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=None, trust_env=False) as client,
     ):
         try:

@@ -9,6 +9,7 @@ import importlib.util
 import json
 import multiprocessing
 import os
+import platform
 import resource
 import sys
 import tempfile
@@ -17,16 +18,19 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import convert_to_openai_messages
 
 import moot
-from benchmarks import llama, machine, print_table, skip
+from benchmarks import AVX2, llama, machine, print_table, skip
 from moot.models.local import DEFAULT_MODEL, LocalChatModel
 from moot.models.local.checkpoint import checkpoint
 
-PARTS = ("phase", "run", "stock-run", "agreement")
+# For each choice of kernels, the variable that holds the command to start llama-server with them.
+KERNELS = {"native": "LLAMA_SERVER", "avx2": "LLAMA_SERVER_AVX2"}
+PARTS = ("load", "phase", "run", "stock-run", "agreement")
 QUESTION = (
     "Design a sustainable urban transportation system for a city of 2 million people that halves"
     " carbon emissions and stays economically viable"
@@ -53,11 +57,16 @@ def phase_chats(city: str) -> list[Chat]:
     ]
 
 
-def moot_phase(model_id: str) -> Figures:
-    model = LocalChatModel(model_id=model_id, temperature=0)
+def moot_load(model_id: str) -> Figures:
+    """Seconds to a first reply, which include importing torch."""
     started = time.perf_counter()
-    model.invoke("Hello", max_tokens=2)
-    loaded = time.perf_counter() - started
+    LocalChatModel(model_id=model_id).invoke("Hello", max_tokens=2)
+    return {"load": time.perf_counter() - started}
+
+
+def moot_phase(model_id: str) -> Figures:
+    loaded = moot_load(model_id)
+    model = LocalChatModel(model_id=model_id, temperature=0)
 
     async def phase(city: str) -> Figures:
         started = time.perf_counter()
@@ -66,15 +75,16 @@ def moot_phase(model_id: str) -> Figures:
         seconds = time.perf_counter() - started
         return {"seconds": seconds, "tokens": sum(it["output_tokens"] for it in usage if it)}
 
-    return median([asyncio.run(phase(city)) for city in CITIES]) | {"load": loaded}
+    return median([asyncio.run(phase(city)) for city in CITIES]) | loaded
 
 
 def median(phases: list[Figures]) -> Figures:
     return sorted(phases, key=lambda it: it["seconds"])[len(phases) // 2]
 
 
-def llama_phase() -> Figures:
-    return median(llama.timed([[(it, PHASE_TOKENS) for it in phase_chats(c)] for c in CITIES]))
+def llama_phase(command: str) -> Figures:
+    phases = [[(chat, PHASE_TOKENS) for chat in phase_chats(city)] for city in CITIES]
+    return median(llama.timed(command, phases))
 
 
 def stock(model_id: str, calls: list[tuple[Chat, int]]) -> Figures:
@@ -108,20 +118,18 @@ class Recorder(BaseCallbackHandler):
 
 def moot_run(model_id: str) -> Figures:
     """The demo, through the whole product. Tokens are those of the replies as delivered."""
-    started = time.perf_counter()
-    LocalChatModel(model_id=model_id).invoke("Hello", max_tokens=2)
-    loaded = time.perf_counter()
+    loaded, started = moot_load(model_id), time.perf_counter()
     recorder = Recorder()
     model = LocalChatModel(model_id=model_id, callbacks=[recorder])
     with tempfile.TemporaryDirectory() as home:
         os.environ["MOOT_HOME"] = home
         result = moot.ask(QUESTION, model=model)
-    seconds = time.perf_counter() - loaded
+    seconds = time.perf_counter() - started
     if result.error or result.absent:
         raise RuntimeError(f"The run was not complete: {result.error or result.absent}")
     calls = [it | {"tokens": model.count_tokens(it["reply"])} for it in recorder.calls.values()]
     tokens = sum(call["tokens"] for call in calls)
-    return {"seconds": seconds, "tokens": tokens, "load": loaded - started, "calls": calls}
+    return {"seconds": seconds, "tokens": tokens, "calls": calls} | loaded
 
 
 def predictions(model_id: str, calls: list[Figures], exact: bool) -> Figures:
@@ -180,10 +188,53 @@ def one_per_phase(run: Figures) -> list[Figures]:
     return list(calls.values())
 
 
+def time_loads(model_id: str, title: str) -> None:
+    with tempfile.TemporaryDirectory() as empty, mock.patch.dict(os.environ, HF_ASSETS_CACHE=empty):
+        loads = {name: apart(moot_load, model_id) for name in ("first", "later")}
+        size = sum(path.stat().st_size for path in Path(empty).rglob("*")) / 1e9
+    rows = [[name, f"{it['load']:.1f}", f"{it['peak']:.1f}"] for name, it in loads.items()]
+    print_table(f"Loading {title}, {size:.1f} GB kept", ["load", "seconds", "peak GB"], rows)
+
+
+def time_phase(model_id: str, title: str, variable: str) -> None:
+    # Stock takes its calls in turn, so one call gives its rate.
+    call = phase_chats(CITIES[0])[0], PHASE_TOKENS
+    engines = {"moot": apart(moot_phase, model_id), "stock": apart(stock, model_id, [call])}
+    if command := os.environ.get(variable):
+        engines["llama-server"] = apart(llama_phase, command)
+    else:
+        print(f"To compare with llama-server, set {variable} to the command that starts it.")
+    report(f"One phase on {title}; stock makes one of the calls", engines)
+
+
+def time_run(model_id: str, title: str, parts: set[str], keep: Path | None) -> None:
+    if "run" not in parts and keep and keep.exists():
+        run = json.loads(keep.read_text())
+    else:
+        run = apart(moot_run, model_id) | {"title": title}
+        if keep:
+            keep.write_text(json.dumps(run))
+    engines = {"moot": run} if run["title"] == title else {}
+    if "stock-run" in parts:
+        # A draft has the least prompt to read per token written, so it is stock's best case.
+        draft = run["calls"][0]
+        engines["stock"] = apart(stock, model_id, [(draft["chat"], draft["tokens"])])
+    if engines:
+        report(f"A run of {len(run['calls'])} calls on {title}; stock replays one draft", engines)
+    if "agreement" in parts:
+        sample = one_per_phase(run)
+        ours, exact = (apart(predictions, model_id, sample, it) for it in (False, True))
+        same = [a == b for a, b in zip(ours["tokens"], exact["tokens"], strict=True)]
+        row = [ours["precision"], len(same), f"{sum(same) / len(same):.1%}"]
+        header = ["precision", "tokens", "agreement"]
+        print_table(f"Next-token agreement with fp32 on {title}", header, [row])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; all by default")
     parser.add_argument("--model", default=DEFAULT_MODEL)
+    parser.add_argument("--kernels", choices=KERNELS, help="both by default, on x86")
     parser.add_argument("--keep", type=Path, help="a file that holds the run between commands")
     options = parser.parse_args()
     parts, model_id = set(options.parts or PARTS), options.model
@@ -191,35 +242,20 @@ def main() -> None:
         parser.error(f"no such part: {min(unknown)}")
     if not all(map(importlib.util.find_spec, ("torch", "langchain_huggingface"))):
         skip("it needs two extras: pip install '.[local,huggingface]'")
+    usable = list(KERNELS) if platform.machine() in ("x86_64", "AMD64") else ["native"]
+    if options.kernels not in (None, *usable):
+        parser.error("this CPU has no AVX2.")
 
-    if not llama.COMMAND:
-        print("To compare with llama-server, set LLAMA_SERVER to the command that starts it.")
-    if "phase" in parts:
-        calls = [(chat, PHASE_TOKENS) for chat in phase_chats("Northport")]
-        engines = {"moot": apart(moot_phase, model_id), "stock": apart(stock, model_id, calls)}
-        if llama.COMMAND:
-            engines["llama-server"] = apart(llama_phase)
-        report(f"One phase on {model_id}", engines)
-    if parts == {"phase"}:
-        return
-    if "run" not in parts and options.keep and options.keep.exists():
-        run = json.loads(options.keep.read_text())
-    else:
-        run = apart(moot_run, model_id)
-        if options.keep:
-            options.keep.write_text(json.dumps(run))
-    engines = {"moot": run}
-    if "stock-run" in parts:
-        # A draft has the least prompt to read per token written, so it is stock's best case.
-        draft = run["calls"][0]
-        engines["stock"] = apart(stock, model_id, [(draft["chat"], draft["tokens"])])
-    report(f"A run of {len(run['calls'])} calls; stock replays one draft", engines)
-    if "agreement" in parts:
-        sample = one_per_phase(run)
-        ours, exact = (apart(predictions, model_id, sample, it) for it in (False, True))
-        same = [a == b for a, b in zip(ours["tokens"], exact["tokens"], strict=True)]
-        row = [ours["precision"], len(same), f"{sum(same) / len(same):.1%}"]
-        print_table("Next-token agreement with fp32", ["precision", "tokens", "agreement"], [row])
+    for kernels in [options.kernels] if options.kernels else usable:
+        title = f"{model_id} with {kernels} kernels"
+        with mock.patch.dict(os.environ, AVX2 if kernels == "avx2" else {}):
+            apart(moot_load, model_id)  # So that no figure includes a download or a first load.
+            if "load" in parts:
+                time_loads(model_id, title)
+            if "phase" in parts:
+                time_phase(model_id, title, KERNELS[kernels])
+            if parts - {"load", "phase"}:
+                time_run(model_id, title, parts, options.keep)
 
 
 if __name__ == "__main__":

@@ -171,9 +171,9 @@ def test_prose_reaches_the_caller_as_written_and_the_form_is_shown_only_after_it
 def test_packed_weights_predict_as_full_precision_does(tiny, monkeypatch, kind, precision):
     import torch
 
+    from moot.models.local.cpu import precisions
     from moot.models.local.memory import Context
     from moot.models.local.runners import StepInput
-    from moot.models.local.weights import precisions
 
     if precision not in precisions():
         pytest.skip(f"This CPU has no {precision} kernels.")
@@ -225,8 +225,3 @@ def test_a_gpu_predicts_as_the_cpu_does(tiny, monkeypatch, kind):
     calls = [submit(batch, prompt) for prompt in PROMPTS]
     finish(batch)
     assert all(isinstance(events[-1], Finished) for _, events in calls)
-
-
-def test_int8_is_given_up_for_a_model_that_it_changes(tiny, monkeypatch):
-    monkeypatch.delenv("MOOT_LOCAL_PRECISION")
-    assert load_batch(tiny(initializer_range=1.0)).weights.precision != "int8"

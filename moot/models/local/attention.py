@@ -1,15 +1,18 @@
 """Attention for many calls packed into one sequence. A shared block is read once for them all."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 from transformers import AttentionInterface
 
 from moot.models.local.memory import CacheBlock, Context
+from moot.models.local.products import arithmetic, product
 
 NAME = "moot_packed"
+# Heads take turns if their scores would be more than this, so that the scores stay in cache.
+CPU_SCORES = 1 << 20
 
 
 @dataclass
@@ -21,6 +24,14 @@ class _Read:
     start: int  # The position in the text of the block's first token.
     column: int
     visible: list[int] = field(default_factory=list)  # For each token, how much of the block.
+
+
+class _BlockScores(NamedTuple):
+    """Where one block's scores go in the table, and what hides those that may not be seen."""
+
+    first: int
+    scores: Tensor
+    mask: Tensor
 
 
 class Packing:
@@ -35,7 +46,7 @@ class Packing:
         self.positions: list[int] = []
         self.layers: set[int] = set()
         self._writes: list[tuple[CacheBlock, int, int, int]] = []
-        self._layouts: dict[tuple[int, ...], tuple[Tensor, list[tuple[Tensor, Tensor]]]] = {}
+        self._layouts: dict[tuple[int, ...], tuple[Tensor, list[_BlockScores]]] = {}
         reads: dict[CacheBlock, _Read] = {}
         for context, new in feeds:
             first, old = len(self.positions), len(context.tokens) - new
@@ -62,34 +73,38 @@ class Packing:
         if layer in self.layers:
             raise NotImplementedError("A layer attends twice in one pass.")
         self.layers.add(layer)
-        key, value = key.to(self.dtype), value.to(self.dtype)
-        for block, at, first, length in self._writes:
-            block.store(layer, at, key.narrow(1, first, length), value.narrow(1, first, length))
-
         heads, tokens, _ = key.shape
+        key, value = key.to(self.dtype).mT, value.to(self.dtype)
+        for block, at, first, length in self._writes:
+            block.store(layer, at, key.narrow(2, first, length), value.narrow(1, first, length))
+
         group = len(query) // heads
         # Query heads that share a key head become extra rows of one product.
-        rows = query.to(self.dtype).reshape(heads, group, tokens, -1).transpose(1, 2).flatten(1, 2)
+        rows = query.reshape(heads, group, tokens, -1).transpose(1, 2).flatten(1, 2)
         scores, parts = self._layout(heads, group, window, key.device)
-        for read, (part, mask) in zip(self._reads, parts, strict=True):
-            readers = rows.narrow(1, read.first * group, len(mask))
-            torch.add(torch.bmm(readers, read.block.layers[layer][0].mT), mask, out=part)
-        weights = scores.softmax(-1)
         out = query.new_zeros(heads, tokens * group, value.shape[-1])
-        for read, (part, mask) in zip(self._reads, parts, strict=True):
-            share = weights.as_strided(part.shape, part.stride(), part.storage_offset())
-            mixed = torch.bmm(share, read.block.layers[layer][1])
-            out.narrow(1, read.first * group, len(mask)).add_(mixed)
+        cached = [read.block.layers[layer] for read in self._reads]
+        if len(scores) == heads:
+            _attend(rows, cached, scores, parts, out)
+        else:
+            for start in range(0, heads, len(scores)):
+                some = slice(start, start + len(scores))
+                _attend(
+                    rows[some], [(k[some], v[some]) for k, v in cached], scores, parts, out[some]
+                )
         return out.view(heads, tokens, group, -1).transpose(0, 1).flatten(1, 2)
 
     def _layout(
         self, heads: int, group: int, window: int, device: torch.device
-    ) -> tuple[Tensor, list[tuple[Tensor, Tensor]]]:
+    ) -> tuple[Tensor, list[_BlockScores]]:
         """A table of scores, with each block's part of it and mask. Layers reuse them."""
         if (heads, group, window) not in self._layouts:
             width = max(read.column + read.block.capacity for read in self._reads)
-            shape = (heads, len(self.positions) * group, width)
-            scores = torch.full(shape, -torch.inf, dtype=self.dtype, device=device)
+            rows = len(self.positions) * group
+            most = max(CPU_SCORES // (rows * width), 1) if device.type == "cpu" else heads
+            shape = (max(n for n in range(1, min(most, heads) + 1) if heads % n == 0), rows, width)
+            dtype = arithmetic(self.dtype, device)
+            scores = torch.full(shape, -torch.inf, dtype=dtype, device=device)
             positions = torch.tensor(self.positions)[:, None]
             parts = []
             for read in self._reads:
@@ -100,9 +115,25 @@ class Packing:
                     hidden |= age >= window
                 mask = torch.where(hidden, -torch.inf, 0).repeat_interleave(group, 0)
                 part = scores.narrow(1, read.first * group, len(mask))
-                parts.append((part.narrow(2, read.column, len(slots)), mask.to(scores)))
+                part = part.narrow(2, read.column, len(slots))
+                parts.append(_BlockScores(read.first * group, part, mask.to(scores)))
             self._layouts[heads, group, window] = scores, parts
         return self._layouts[heads, group, window]
+
+
+def _attend(
+    rows: Tensor,
+    cached: list[tuple[Tensor, Tensor]],
+    table: Tensor,
+    parts: list[_BlockScores],
+    out: Tensor,
+) -> None:
+    for (keys, _), (first, scores, mask) in zip(cached, parts, strict=True):
+        torch.add(product(rows.narrow(1, first, scores.shape[1]), keys), mask, out=scores)
+    weights = table.softmax(-1)
+    for (_, values), (first, scores, _) in zip(cached, parts, strict=True):
+        share = weights.as_strided(scores.shape, scores.stride(), scores.storage_offset())
+        out.narrow(1, first, scores.shape[1]).add_(product(share, values))
 
 
 def _attention(

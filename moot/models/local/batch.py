@@ -17,8 +17,6 @@ from moot.models.local.writer import Vocabulary, Writer
 MOST_ROWS = 32
 STEP_TOKENS = 256
 STEP_SCORES = 1 << 20  # Tokens in a step times the length of their context, to bound memory.
-# Up to about here, a step's time goes on reading the weights, and one more token costs little.
-CHEAP_TOKENS = 24
 # To guess the room that a reply needs. If replies outgrow memory, the newest starts over.
 USUAL_WORDS = 150
 TOKENS_A_WORD = 2  # With the keys and their descriptions.
@@ -115,7 +113,8 @@ class Batch:
             unread = row.tokens[len(context.tokens) :]
             new = unread[: max(room, 16)] if self.memory.shares else unread
             writes = len(new) == len(unread)
-            spare = CHEAP_TOKENS // len(self.active) if writes and self.memory.shares else 0
+            cheap = self.weights.cheap_tokens if writes and self.memory.shares else 0
+            spare = cheap // len(self.active)
             guess = (
                 row.guesser.guess(row.tokens)[: min(spare, row.writer.room - 1)] if spare else []
             )

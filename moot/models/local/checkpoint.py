@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from moot.errors import InputError, MootError, SetupError, missing_extra
+from moot.forking import in_child
 
 # Stands between pieces of text that are tokenized apart. No message can know it.
 _CUT = uuid.uuid4().hex
@@ -32,13 +33,21 @@ def checkpoint(model_id: str) -> "Checkpoint":
     return _checkpoints[model_id]
 
 
+def _unlock() -> None:
+    global _lock
+    _lock = threading.Lock()
+
+
+in_child(_unlock)
+
+
 class Checkpoint:
     def __init__(self, model_id: str) -> None:
         from transformers import AutoConfig, AutoTokenizer
 
         self.model_id = model_id
         folder = Path(model_id).expanduser()
-        self._folder = folder if folder.is_dir() else None
+        self._folder = folder.resolve() if folder.is_dir() else None
         if self._folder is None and model_id.startswith((".", "~", os.sep)):
             raise FileNotFoundError("there is no such folder")
         if self._folder and not (folder / "config.json").is_file():

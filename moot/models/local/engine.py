@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from moot.forking import in_child
 from moot.models.local.checkpoint import checkpoint, loading
 from moot.models.local.heap import Heap
 from moot.models.local.request import LocalRequest
@@ -28,6 +29,17 @@ def engine(model_id: str) -> "Engine":
         return _engines[model_id]
 
 
+def _start_over() -> None:
+    global _lock, _one_load
+    _lock, _one_load = threading.Lock(), threading.Lock()
+    for inherited in _engines.values():
+        atexit.unregister(inherited.close)
+    _engines.clear()
+
+
+in_child(_start_over)
+
+
 class Engine:
     def __init__(self, model_id: str) -> None:
         self.model_id = model_id
@@ -39,7 +51,7 @@ class Engine:
         self._closing = False
         self._computing = threading.Lock()
         threading.Thread(target=self._serve, name="moot-local", daemon=True).start()
-        atexit.register(self._close)
+        atexit.register(self.close)
 
     def submit(self, request: LocalRequest) -> None:
         self._inbox.put(request)
@@ -102,7 +114,7 @@ class Engine:
             self._computing.release()
             threading.Event().wait()
 
-    def _close(self) -> None:
+    def close(self) -> None:
         # A thread that is inside torch when the interpreter goes would abort the process.
         self._closing = True
         self._computing.acquire(timeout=10)

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import count
 
-import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 BLOCK = 512
 # Blocks are read whole, since the fast matrix kernels copy a slice. They grow in small steps.
@@ -19,7 +19,10 @@ _serials = count()
 
 
 class CacheBlock:
-    """Keys and values of consecutive tokens: per layer, two (heads, capacity, width) tensors."""
+    """Keys and values of consecutive tokens, per layer, laid out as attention multiplies them.
+
+    Keys are (heads, width, capacity), and values are (heads, capacity, width).
+    """
 
     def __init__(self) -> None:
         self.serial = next(_serials)
@@ -28,12 +31,17 @@ class CacheBlock:
 
     def store(self, layer: int, at: int, keys: Tensor, values: Tensor) -> None:
         held = self.layers.get(layer)
-        if held is None or held[0].shape[1] != self.capacity:
-            old_keys, old_values = held or (keys[:, :0], values[:, :0])
-            held = self.layers[layer] = self._grown(old_keys), self._grown(old_values)
-        held[0].narrow(1, at, keys.shape[1]).copy_(keys)
-        held[1].narrow(1, at, keys.shape[1]).copy_(values)
-        self.filled = at + keys.shape[1]
+        if held is None or held[1].shape[1] != self.capacity:
+            old_keys, old_values = held or (keys[:, :, :0], values[:, :0])
+            more = self.capacity - old_values.shape[1]
+            held = self.layers[layer] = (
+                pad(old_keys, (0, more)).contiguous(),
+                pad(old_values, (0, 0, 0, more)).contiguous(),
+            )
+        tokens = values.shape[1]
+        held[0].narrow(2, at, tokens).copy_(keys)
+        held[1].narrow(1, at, tokens).copy_(values)
+        self.filled = at + tokens
 
     def make_room(self, tokens: int) -> None:
         self.capacity = max(self.capacity, -(-tokens // GROWTH) * GROWTH)
@@ -43,11 +51,8 @@ class CacheBlock:
         copy = CacheBlock()
         copy.make_room(tokens)
         for layer, (keys, values) in self.layers.items():
-            copy.store(layer, 0, keys[:, :tokens], values[:, :tokens])
+            copy.store(layer, 0, keys[:, :, :tokens], values[:, :tokens])
         return copy
-
-    def _grown(self, old: Tensor) -> Tensor:
-        return torch.nn.functional.pad(old, (0, 0, 0, self.capacity - old.shape[1])).contiguous()
 
 
 @dataclass

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from moot.models.local import attention
 from moot.models.local.memory import Context, Memory
@@ -23,11 +23,34 @@ class StepInput:
     wanted: int
 
 
+class _WantedOnly(nn.Module):
+    """The last layer's MLP. No later token reads its output, so most of a prompt can skip it."""
+
+    def __init__(self, mlp: nn.Module) -> None:
+        super().__init__()
+        self.mlp = mlp
+        self.wanted: Tensor | None = None
+
+    def forward(self, x: Tensor) -> Any:
+        if self.wanted is None or len(self.wanted) == x.shape[1]:
+            return self.mlp(x)
+        return torch.zeros_like(x).index_copy_(1, self.wanted, self.mlp(x[:, self.wanted]))
+
+
 class PackedRunner:
     """One forward pass serves every call, and calls share the prefixes they have in common."""
 
     def __init__(self, weights: Weights) -> None:
         self.weights = weights
+        self._last_mlp: _WantedOnly | None = None
+
+    def shorten_last_layer(self) -> None:
+        """Only for a plain MLP: a mixture of experts may take or return more."""
+        layers = getattr(self.weights.model.get_decoder(), "layers", None)
+        if layers and type(getattr(layers[-1], "mlp", None)).__name__.endswith("MLP"):
+            mlp = layers[-1].mlp
+            if len(inspect.signature(mlp.forward).parameters) == 1 and not hasattr(mlp, "experts"):
+                self._last_mlp = layers[-1].mlp = _WantedOnly(mlp)
 
     def __call__(self, feeds: list[StepInput]) -> list[Tensor]:
         """For each feed, the logits of its wanted tokens."""
@@ -41,10 +64,13 @@ class PackedRunner:
             found[feed.context] = slice(len(keep), len(keep) + feed.wanted)
             keep += range(len(tokens) - feed.wanted, len(tokens))
         device = self.weights.device
+        wanted = torch.tensor(keep or [0], device=device)
+        if self._last_mlp:
+            self._last_mlp.wanted = wanted
         output = self.weights.model(
             input_ids=torch.tensor([tokens], device=device),
             position_ids=torch.tensor([packing.positions], device=device),
-            logits_to_keep=torch.tensor(keep or [0], device=device),
+            logits_to_keep=wanted,
             use_cache=False,
             packing=packing,
         )
@@ -94,7 +120,9 @@ def choose_runner(weights: Weights) -> tuple[PackedRunner | SeparateRunner, Memo
     if kinds <= {"full_attention", "sliding_attention"} and model.is_backend_compatible():
         try:
             if token_bytes := _try_packing(weights):
-                return PackedRunner(weights), Memory(_cache_bytes(weights.device) // token_bytes)
+                runner = PackedRunner(weights)
+                runner.shorten_last_layer()
+                return runner, Memory(_cache_bytes(weights.device) // token_bytes)
         except (AttributeError, TypeError, ValueError, RuntimeError):
             pass
         model.set_attn_implementation(native)
