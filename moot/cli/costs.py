@@ -2,13 +2,13 @@
 
 import asyncio
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
 from moot.cli.output import print_json
 from moot.cli.terminal import is_interactive, note, read_line, shows_live_view
 from moot.errors import OverBudgetError
-from moot.result import Estimate, Result
+from moot.result import Estimate
 from moot.runs.job import Job
 from moot.text import dollars, printable
 
@@ -47,20 +47,25 @@ async def may_begin(job: Job, estimate: Estimate, options: Namespace) -> bool:
 
 
 @contextmanager
-def job_progress(job: Job, total: int, things: str = "runs") -> Iterator[None]:
-    """A bar on a terminal; elsewhere, a line for each tenth. After Ctrl-C, it says how to go on."""
+def job_progress(
+    job: Job, total: int, things: str = "runs", counts_runs: bool = True
+) -> Iterator[Callable[[], None]]:
+    """A bar on a terminal; elsewhere, a line for each tenth. After Ctrl-C, it says how to go on.
+
+    Each run advances it, unless not `counts_runs`: then call the function that it yields.
+    """
     done, bars = 0, None
 
-    def show(_: Result) -> None:
+    def show(steps: int = 1) -> None:
         nonlocal done
-        done += 1
+        done += steps
         spent = f"{dollars(job.spent)} of {dollars(job.max_cost)}"
         if bars:
             bars.update(bars.task_ids[0], completed=done, description=f"{things}, {spent}")
-        elif done * 10 // total > (done - 1) * 10 // total:
+        elif done * 10 // total > (done - steps) * 10 // total:
             note(f"{done:,} of {total:,} {things}, {spent}")
 
-    job.on_result = show
+    job.on_result = lambda _: show(int(counts_runs))
     try:
         with ExitStack() as stack:
             if shows_live_view():
@@ -75,7 +80,7 @@ def job_progress(job: Job, total: int, things: str = "runs") -> Iterator[None]:
                     transient=True,
                 )
                 stack.enter_context(bars).add_task(things, total=total)
-            yield
+            yield show
     except asyncio.CancelledError:
         note("Stopped. Nothing paid for is lost: the same command, without any --fresh, goes on.")
         raise

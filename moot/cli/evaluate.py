@@ -16,14 +16,14 @@ from moot.cli.costs import job_progress, may_begin
 from moot.cli.output import print_json
 from moot.cli.terminal import note
 from moot.errors import CapReachedError, InputError
-from moot.evaluation.arms import Contest, evaluate_panel
+from moot.evaluation.arms import Contest
 from moot.evaluation.chart import check_chart, draw_chart
 from moot.evaluation.ledger import evaluation_runs
 from moot.evaluation.questions import read_questions
 from moot.evaluation.scenarios import guard_report, read_scenarios
 from moot.evaluation.tables import guard_text, report_text
 from moot.guards.request import Request
-from moot.panel import Limits, Panel
+from moot.panel import Limits
 from moot.record import counted
 from moot.result import Record
 from moot.runs.job import Job, JobRun
@@ -37,6 +37,8 @@ if TYPE_CHECKING:
 async def evaluate(options: Namespace) -> int:
     if options.guard and options.chart:
         raise InputError("--chart draws a comparison, which --guard does not make. Leave one out.")
+    if options.guard and options.votes:
+        raise InputError("--votes is for a comparison, which --guard does not make. Leave one out.")
     if not (options.guard or options.file):
         raise InputError("Name a file of questions, or pass --guard for the guard scenarios.")
     if options.server and not options.guard:
@@ -46,20 +48,24 @@ async def evaluate(options: Namespace) -> int:
 
 
 async def _comparison(options: Namespace) -> int:
-    panel = overrides_in(options).applied_to(Panel.chosen(options.panel, options.model))
+    overrides = overrides_in(options)
+    panel = overrides.model_copy(update={"samples": None}).panel(options.panel)
+    if panel.jury:  # Otherwise `--samples` is for the jury that it is compared with.
+        panel = overrides.panel(options.panel)
     questions, repeats = read_questions(options.file)
     if repeats:
         note(f"Left out {counted(repeats, 'repeated question')}.")
     job = Job(panel.limits.max_cost)
     async with evaluation_runs() as runs:
-        contest = Contest(runs, panel, questions[: options.limit])
-        wanted = contest.runs()
-        if not await may_begin(job, await job.estimate(wanted, options.fresh), options):
+        contest = Contest(runs, panel, questions[: options.limit], options.votes, options.samples)
+        if not await may_begin(job, await contest.estimate(job, options.fresh), options):
             return 0
-        for run in wanted if options.fresh else ():
-            await run.forget()
-        with job_progress(job, len(wanted)):
-            report = await evaluate_panel(contest, job, options.concurrency)
+        if options.fresh:
+            await contest.forget()
+        steps = len(contest.questions) * contest.passes
+        things = "questions" if contest.passes == 1 else "steps (two a question)"
+        with job_progress(job, steps, things, counts_runs=False) as advance:
+            report = await contest.run(job, options.concurrency, advance)
     _deliver(report, report_text(report), options)
     if options.chart:
         _save(options.chart, partial(draw_chart, report))
@@ -99,7 +105,7 @@ async def _guard_series(options: Namespace) -> AsyncIterator[tuple["Series | Rem
                 series = await RemoteSeries.of(server, name, overrides, session)
                 yield series, Job(options.max_cost or Limits().max_cost)
         else:
-            panel = overrides.applied_to(Panel.load(name))
+            panel = overrides.panel(name)
             async with evaluation_runs() as runs:
                 yield Series(runs, panel, f"guard{session}"), Job(panel.limits.max_cost)
     except (CapReachedError, asyncio.CancelledError):

@@ -200,7 +200,7 @@ def build_parser() -> ArgumentParser:
         "eval",
         "evaluate:evaluate",
         "measure whether a panel is worth its cost",
-        f"--model {limits} --dry-run --server --json",
+        f"--model {limits} {jury} --dry-run --server --json",
     )
     evaluate.add_argument(
         "--panel", metavar="NAME|FILE", help="the default is council, or validated with --guard"
@@ -209,6 +209,9 @@ def build_parser() -> ArgumentParser:
     evaluate.add_argument("--limit", type=positive, metavar="N", help="use the first N questions")
     evaluate.add_argument(
         "--concurrency", type=positive, default=4, metavar="N", help="questions at a time (4)"
+    )
+    evaluate.add_argument(
+        "--votes", type=positive, metavar="N", help="the plain vote's size (the panel's calls)"
     )
     evaluate.add_argument("--fresh", action="store_true", help="erase stored answers first")
     evaluate.add_argument("--chart", metavar="FILE", help="draw the comparison: png, svg or pdf")

@@ -1,15 +1,26 @@
-"""Puts the same questions to one call, a plain vote and the panel."""
+"""Puts the same questions to one call, a plain vote, a jury and the panel."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from statistics import fmean
 
 from moot.errors import MootError
+from moot.evaluation.attempts import decision, plain_vote, vote_of_drafts
+from moot.evaluation.bank import (
+    Bank,
+    Obtain,
+    QuestionDrafts,
+    is_lost,
+    jury_on_models_of,
+    only_drafts,
+)
 from moot.evaluation.report import (
     ARMS,
     PAIRS,
     Arm,
     Attempt,
     EvalReport,
-    Stance,
+    ModelScore,
     Trial,
     compare,
     score_arm,
@@ -17,141 +28,219 @@ from moot.evaluation.report import (
 )
 from moot.evaluation.scoring import LabelledQuestion
 from moot.evaluation.verdict import judge
-from moot.panel import Limits, Member, Panel, UsesModel, model_name
+from moot.models.prices import price_of
+from moot.panel import Member, Panel, model_name
 from moot.protocol.policy import expected_calls
-from moot.protocol.transcript import AbsenceEntry, ProposalEntry, read, usage_of
-from moot.result import Result, Usage
+from moot.result import Estimate, Result
 from moot.runs import Runs
 from moot.runs.job import Job
 from moot.runs.pool import in_parallel
 from moot.runs.series import Series, SeriesRun
 
-VOTE_TEMPERATURE = 0.7
-FAILURES_TO_STOP = 3
+LOSSES_TO_STOP = 3
+# With more questions lost than this, the rest may not be like them.
+MOST_LOST = 0.2
 
 
-def solo(panel: Panel, name: str, temperature: float | None = None) -> Panel:
-    """One neutral member on the seated panel's first model, with the same room to answer."""
-    first = panel.drafters[0]
-    carried = {key: getattr(first, key) for key in (*UsesModel.model_fields, "max_output_tokens")}
-    member = Member(name="expert", role="Expert", temperature=temperature, **carried)
-    limits = panel.limits.model_dump(include={"call_timeout", "answer_words", "hedge"})
-    return Panel(name=name, members=(member,), limits=Limits(**limits), guard=panel.guard)
+@dataclass
+class _Answers:
+    """To one question. In an estimate, what has yet to be bought is missing."""
 
+    arms: dict[Arm, Attempt] = field(default_factory=dict)
+    singles: dict[str, Attempt] = field(default_factory=dict)
+    """By juror: the first draft of each model."""
 
-async def evaluate_panel(contest: "Contest", job: Job, concurrency: int = 4) -> EvalReport:
-    panel, questions, votes = contest.panel, contest.questions, contest.samples["vote"]
-    await contest.ask(job, concurrency)
-    trials = [
-        Trial(place=it.place, question=it.text, answer=it.answer, single=one, vote=vote, panel=all_)
-        for it, one, vote, all_ in zip(questions, *map(contest.attempts, ARMS), strict=True)
-    ]
-    scores = {arm: score_arm(contest.attempts(arm)) for arm in ARMS}
-    comparisons = [compare(trials, *pair) for pair in PAIRS]
-    best_buy, verdict = judge(scores, comparisons)
-    return EvalReport(
-        panel_name=panel.name,
-        model=model_name(panel.drafters[0].model),
-        questions=len(questions),
-        votes=votes,
-        single=scores["single"],
-        vote=scores["vote"],
-        panel=scores["panel"],
-        comparisons=comparisons,
-        members=[score_member(trials, member.name) for member in panel.drafters],
-        best_buy=best_buy,
-        verdict=verdict,
-        trials=trials,
-    )
+    @property
+    def loss(self) -> Attempt | None:
+        return next((it for it in [*self.arms.values(), *self.singles.values()] if it.lost), None)
 
 
 class Contest:
-    def __init__(self, runs: Runs, panel: Panel, questions: Sequence[LabelledQuestion]) -> None:
-        self.panel, self.questions = (panel := panel.seated()), questions
-        self.samples = {"single": 1, "vote": len(expected_calls(panel)), "panel": 1}
-        panels = solo(panel, "single"), solo(panel, "vote", VOTE_TEMPERATURE), panel
-        self._series = {arm: Series(runs, it, arm) for arm, it in zip(ARMS, panels, strict=True)}
-        self._attempts: dict[tuple[Arm, int], Attempt] = {}
-        self._failed_for_good: set[tuple[Arm, int]] = set()
+    """`votes` is the size of the plain vote, and `samples` that of the jury."""
 
-    def runs(self) -> list[SeriesRun]:
-        return [run for it in self.questions for arm in ARMS for run in self._runs(arm, it)]
+    def __init__(
+        self,
+        runs: Runs,
+        panel: Panel,
+        questions: Sequence[LabelledQuestion],
+        votes: int | None = None,
+        samples: int | None = None,
+    ) -> None:
+        self.panel, self.questions, self._votes = (panel := panel.seated()), questions, votes
+        self._is_jury = only_drafts(panel)
+        self._bank = Bank(runs, panel if self._is_jury else jury_on_models_of(panel, samples))
+        self._series = Series(runs, panel, "panel")
+        # Otherwise the vote waits for the other arms, which tell its size and its model.
+        self.passes = 1 if votes and len(self._bank.jurors) == 1 else 2
 
-    def _runs(self, arm: Arm, question: LabelledQuestion) -> list[SeriesRun]:
-        return [self._series[arm].run(question.request(), n) for n in range(self.samples[arm])]
+    async def estimate(self, job: Job, fresh: bool = False) -> Estimate:
+        """Of what is missing. It goes through the questions as `run` does, and buys nothing."""
+        missing: dict[str, SeriesRun] = {}
 
-    def attempts(self, arm: Arm) -> list[Attempt]:
-        return [self._attempts[arm, index] for index in range(len(self.questions))]
+        async def look_up(run: SeriesRun) -> Result | None:
+            result = None if fresh else await run.stored()
+            if result and result.status != "running" and not is_lost(result):
+                return result
+            missing[run.id] = run
+            return None
 
-    async def ask(self, job: Job, concurrency: int) -> None:
-        """A question's runs go out together, so that a local model reads their start once."""
+        await self._ask(look_up, 1, lambda *_: None)
+        return await job.estimate(missing.values(), fresh)
 
-        async def one_question(index: int) -> None:
-            await in_parallel(lambda arm: self._try(job, arm, index), ARMS, len(ARMS))
+    async def forget(self) -> None:
+        for series in (self._series, *self._bank.series.values()):
+            await series.forget(it.request() for it in self.questions)
 
-        await in_parallel(one_question, range(len(self.questions)), concurrency)
+    async def run(
+        self, job: Job, concurrency: int = 4, on_step: Callable[[], object] = lambda: None
+    ) -> EvalReport:
+        """`on_step` is called for each question, in each of the `passes`."""
+
+        async def buy(run: SeriesRun) -> Result:
+            stored = await run.stored()
+            # A reply that can't be used is an answer too: asking again would flatter the model.
+            is_answer = stored and stored.status == "failed" and not is_lost(stored)
+            return stored if stored and is_answer else await job.obtain(run)
+
+        def step(answers: Sequence[_Answers], index: int) -> None:
+            on_step()
+            _stop_if_hopeless(answers[max(index - LOSSES_TO_STOP, 0) : index + LOSSES_TO_STOP])
+
+        return self._report(*await self._ask(buy, concurrency, step))
+
+    async def _ask(
+        self, obtain: Obtain, concurrency: int, on_step: Callable[[Sequence[_Answers], int], object]
+    ) -> tuple[list[_Answers], Member, int]:
+        """The answers, the best model's juror, and the size of the vote."""
+        answers, jurors = [_Answers() for _ in self.questions], self._bank.jurors
+
+        async def first_pass(index: int) -> None:
+            question, found = self.questions[index], answers[index]
+            drafts = QuestionDrafts(self._bank, question.request(), obtain)
+            parts = [self._from_bank, *([] if self._is_jury else [self._from_panel])]
+            await in_parallel(lambda part: part(question, drafts, found), parts, len(parts))
+            on_step(answers, index)
+
+        async def second_pass(index: int) -> None:
+            question, found = self.questions[index], answers[index]
+            if not found.loss:
+                drafts = QuestionDrafts(self._bank, question.request(), obtain)
+                await self._vote(question, drafts, found, best, votes)
+            on_step(answers, index)
+
+        await in_parallel(first_pass, range(len(answers)), concurrency)
+        best, votes = _best(jurors, answers), self._size_of_vote(answers)
+        if self.passes == 2:
+            await in_parallel(second_pass, range(len(answers)), concurrency)
+        return answers, best, votes
+
+    async def _from_panel(
+        self, question: LabelledQuestion, drafts: QuestionDrafts, found: _Answers
+    ) -> None:
+        if result := await drafts.obtain(self._series.run(drafts.request)):
+            found.arms["panel"] = decision(question, result, [[result]])
+            found.arms["drafts"] = vote_of_drafts(question, result, [[result]])
+
+    async def _from_bank(
+        self, question: LabelledQuestion, drafts: QuestionDrafts, found: _Answers
+    ) -> None:
+        jurors = self._bank.jurors
+        if self.passes == 1 and self._votes:
+            await self._vote(question, drafts, found, jurors[0], self._votes)
+        await drafts.of([(it.name, 0) for it in jurors])
+        for juror in jurors:
+            if first := await drafts.of([(juror.name, 0)]):
+                found.singles[juror.name] = plain_vote(question, first)
+        if verdict := await drafts.jury():
+            found.arms["jury"] = decision(question, *verdict)
+            if self._is_jury:
+                found.arms["panel"] = found.arms["jury"]
+                found.arms["drafts"] = vote_of_drafts(question, *verdict)
+
+    async def _vote(
+        self,
+        question: LabelledQuestion,
+        drafts: QuestionDrafts,
+        found: _Answers,
+        juror: Member,
+        votes: int,
+    ) -> None:
+        if results := await drafts.of([(juror.name, number) for number in range(votes)]):
+            found.arms["vote"] = plain_vote(question, results)
+
+    def _size_of_vote(self, answers: Sequence[_Answers]) -> int:
+        """As many calls as the panel makes on average, or is expected to."""
+        attempts = (it.arms["panel"] for it in answers if "panel" in it.arms)
+        calls = [it.usage.calls for it in attempts if it.status in ("decided", "undecided")]
+        mean = fmean(calls or [len(expected_calls(self.panel))])
+        return self._votes or max(1, int(mean + 0.5))
+
+    def _report(self, answers: Sequence[_Answers], best: Member, votes: int) -> EvalReport:
+        pairs = list(zip(self.questions, answers, strict=True))
+        losses = [f"{question.place}: {it.loss.error}" for question, it in pairs if it.loss]
+        if len(losses) > MOST_LOST * len(pairs):
+            raise MootError(
+                f"Runs were lost on {len(losses)} of {len(pairs)} questions, too many to judge by. "
+                f"{losses[0]} Answers so far are stored; the same command goes on."
+            )
+        kept = [(question, it) for question, it in pairs if not it.loss]
+        trials = [
+            Trial(
+                place=question.place,
+                question=question.text,
+                answer=question.answer,
+                single=it.singles[best.name],
+                **{str(arm): one for arm, one in it.arms.items()},
+            )
+            for question, it in kept
+        ]
         for arm in ARMS:
-            if all(it.status in ("failed", "blocked") for it in self.attempts(arm)):
-                cause = self.attempts(arm)[0].error
-                raise MootError(f"`{arm}` answered no question. {self.questions[0].place}: {cause}")
-
-    async def _try(self, job: Job, arm: Arm, index: int) -> None:
-        question = self.questions[index]
-        results = await job.obtain_all(self._runs(arm, question), self.samples[arm])
-        attempt = self._attempts[arm, index] = _attempt(question, results)
-        if arm == "panel":
-            attempt.members = _stances(question, results[0])
-        if attempt.status == "failed":
-            if any(
-                isinstance(it, AbsenceEntry) and it.lasting for it in read(results[0].transcript)
-            ):
-                self._failed_for_good.add((arm, index))
-            if self._is_hopeless(arm, index):
-                raise MootError(
-                    f"Stopped, as `{arm}` failed on {FAILURES_TO_STOP} questions in a row. "
-                    f"{attempt.error} Answers so far are stored; the same command goes on."
+            if all(it[arm].status in ("failed", "blocked") for it in trials):
+                cause = f"{trials[0].place}: {trials[0][arm].error}"
+                raise MootError(f"`{arm}` answered no question. {cause}")
+        scores = {arm: score_arm([it[arm] for it in trials]) for arm in ARMS}
+        comparisons = [compare(trials, *pair) for pair in PAIRS]
+        best_buy, verdict = judge(scores, comparisons, self._is_jury)
+        return EvalReport(
+            **{str(arm): it for arm, it in scores.items()},
+            panel_name=self.panel.name,
+            is_jury=self._is_jury,
+            model=model_name(best.model),
+            questions=len(trials),
+            lost=losses,
+            votes=votes,
+            comparisons=comparisons,
+            models=[
+                ModelScore(
+                    model=model_name(juror.model),
+                    accuracy=fmean(it.singles[juror.name].right for _, it in kept),
+                    cost=round(fmean(it.singles[juror.name].usage.cost for _, it in kept), 8),
                 )
-
-    def _is_hopeless(self, arm: Arm, index: int) -> bool:
-        """Whether the first questions all failed, or later ones did as from a spent quota.
-
-        Neighbours in the file count, not in time: failures come back sooner than answers.
-        """
-        first = (self._attempts.get((arm, n)) for n in range(FAILURES_TO_STOP))
-        return all(it and it.status == "failed" for it in first) or any(
-            all((arm, start + n) in self._failed_for_good for n in range(FAILURES_TO_STOP))
-            for start in range(index - FAILURES_TO_STOP + 1, index + 1)
+                for juror in self._bank.jurors
+            ],
+            members=[score_member(trials, member.name) for member in self.panel.drafters],
+            best_buy=best_buy,
+            verdict=verdict,
+            trials=trials,
         )
 
 
-def _attempt(question: LabelledQuestion, results: Sequence[Result]) -> Attempt:
-    """The majority of these runs, which may be one. A run without a decision abstains."""
-    held = [it.position for it in results if it.status == "decided" and it.position is not None]
-    position = question.majority(held, seed=results[0].run_id) if held else None
-    statuses = [it.status for it in results]
-    faults = (it.as_text() if it.blocked else it.error for it in results)
-    return Attempt(
-        status="decided" if held else "undecided" if "undecided" in statuses else statuses[0],
-        position=position,
-        right=question.is_right(position),
-        usage=_cost(results),
-        run_ids=[it.run_id for it in results],
-        failed_runs=statuses.count("failed"),
-        error=next(filter(None, faults), None),
-    )
+def _best(jurors: Sequence[Member], answers: Sequence[_Answers]) -> Member:
+    """The most often right, and of equals the cheapest. Until that is known, the dearest."""
+    prices = {it.name: price_of(it).cost(1, 1) for it in jurors}
+    if any(len(it.singles) < len(jurors) for it in answers):
+        return max(jurors, key=lambda it: prices[it.name])
+    kept = [it.singles for it in answers if not it.loss]
+    return min(jurors, key=lambda it: (-sum(one[it.name].right for one in kept), prices[it.name]))
 
 
-def _cost(results: Sequence[Result]) -> Usage:
-    """Calls lost to a fault that has since been mended, such as a bad key, are not the arm's."""
-    entries = (entry for it in results for entry in read(it.transcript))
-    kept = [it for it in entries if not (isinstance(it, AbsenceEntry) and it.retried)]
-    return usage_of(kept, seconds=max(it.usage.seconds for it in results))
-
-
-def _stances(question: LabelledQuestion, result: Result) -> dict[str, Stance]:
-    history: dict[str, list[bool]] = {}
-    for entry in read(result.transcript):
-        if isinstance(entry, ProposalEntry):
-            position = None if entry.cannot_decide else entry.position
-            history.setdefault(entry.sender, []).append(question.is_right(position))
-    return {name: Stance(first=right[0], last=right[-1]) for name, right in history.items()}
+def _stop_if_hopeless(neighbours: Sequence[_Answers]) -> None:
+    """Neighbours in the file count, not in time: failures come back sooner than answers."""
+    in_a_row = 0
+    for answer in neighbours:
+        in_a_row = in_a_row + 1 if (loss := answer.loss) else 0
+        if loss and in_a_row == LOSSES_TO_STOP:
+            raise MootError(
+                f"Stopped, as runs were lost on {LOSSES_TO_STOP} questions in a row. {loss.error} "
+                "Answers so far are stored; the same command goes on."
+            )

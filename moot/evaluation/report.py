@@ -10,9 +10,19 @@ from pydantic import Field
 from moot.evaluation.statistics import SIGNIFICANCE, mcnemar_p, wilson_interval
 from moot.result import Record, Status, Usage
 
-Arm = Literal["single", "vote", "panel"]
-ARMS: tuple[Arm, ...] = ("single", "vote", "panel")
-PAIRS: tuple[tuple[Arm, Arm], ...] = (("panel", "single"), ("panel", "vote"), ("vote", "single"))
+Arm = Literal["single", "vote", "jury", "drafts", "panel"]
+ARMS: tuple[Arm, ...] = ("single", "vote", "jury", "drafts", "panel")
+PAIRS: tuple[tuple[Arm, Arm], ...] = (
+    ("panel", "single"),
+    ("panel", "vote"),
+    ("vote", "single"),
+    ("panel", "drafts"),
+    ("panel", "jury"),
+    ("jury", "single"),
+    ("jury", "vote"),
+)
+# Each band of support, by the least that falls in it.
+BANDS = {"all": 1, "75% or more": 0.75, "over half": 0.5001, "half or less": 0}
 _MEANS = ("calls", "input_tokens", "output_tokens", "seconds")
 
 
@@ -31,7 +41,9 @@ class Attempt(Record):
     right: bool
     usage: Usage
     run_ids: list[str]
+    support: float | None = None
     failed_runs: int = 0
+    lost: bool = Field(default=False, exclude=True)
     error: str | None = None
     members: dict[str, Stance] = Field(default_factory=dict)
 
@@ -42,11 +54,22 @@ class Trial(Record):
     answer: str
     single: Attempt
     vote: Attempt
+    jury: Attempt
+    drafts: Attempt
     panel: Attempt
 
 
+class SupportScore(Record):
+    """The questions on which so much of an arm's drafts held its answer."""
+
+    support: str
+    questions: int
+    accuracy: float
+    interval: tuple[float, float]
+
+
 class ArmScore(Record):
-    """Calls, tokens and seconds are means per question."""
+    """Calls, tokens, dollars and seconds are means per question."""
 
     accuracy: float
     interval: tuple[float, float]
@@ -55,11 +78,13 @@ class ArmScore(Record):
     tokens: float
     input_tokens: float
     output_tokens: float
+    cost: float
     seconds: float
     failed: int
     blocked: int
     undecided: int
     failed_runs: int
+    by_support: list[SupportScore]
 
 
 class Comparison(Record):
@@ -89,20 +114,40 @@ class MemberScore(Record):
     absent: int
 
 
+class ModelScore(Record):
+    """One neutral call to a model of the panel."""
+
+    model: str
+    accuracy: float
+    cost: float
+
+
 class EvalReport(Record):
     panel_name: str
+    is_jury: bool
+    """The panel is itself the `jury` arm."""
     model: str
-    """The model of `single` and `vote`."""
+    """The panel's best model, which is that of `single` and `vote`."""
     questions: int
+    lost: list[str]
+    """The place and cause for each further question, which a lost run keeps out of every arm."""
     votes: int
     single: ArmScore
     vote: ArmScore
+    jury: ArmScore
+    drafts: ArmScore
     panel: ArmScore
     comparisons: list[Comparison]
+    models: list[ModelScore]
     members: list[MemberScore]
     best_buy: Arm
     verdict: str
     trials: list[Trial]
+
+    @property
+    def arms(self) -> list[Arm]:
+        """Those worth showing: a jury is not set against itself."""
+        return [it for it in ARMS if not (self.is_jury and it == "jury")]
 
 
 def score_arm(attempts: Sequence[Attempt]) -> ArmScore:
@@ -117,8 +162,27 @@ def score_arm(attempts: Sequence[Attempt]) -> ArmScore:
         blocked=statuses["blocked"],
         undecided=statuses["undecided"],
         failed_runs=sum(it.failed_runs for it in attempts),
+        cost=round(fmean(it.usage.cost for it in attempts), 8),
+        by_support=_by_support(attempts),
         **{name: round(mean, 3) for name, mean in means.items()},
     )
+
+
+def _by_support(attempts: Sequence[Attempt]) -> list[SupportScore]:
+    bands: dict[str, list[bool]] = {name: [] for name in BANDS}
+    for it in attempts:
+        if it.support is not None:
+            bands[next(name for name in BANDS if it.support >= BANDS[name])].append(it.right)
+    return [
+        SupportScore(
+            support=name,
+            questions=len(right),
+            accuracy=fmean(right),
+            interval=wilson_interval(sum(right), len(right)),
+        )
+        for name, right in bands.items()
+        if right
+    ]
 
 
 def compare(trials: Sequence[Trial], arm: Arm, against: Arm) -> Comparison:

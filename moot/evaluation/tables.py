@@ -2,22 +2,24 @@
 
 from collections.abc import Iterator, Sequence
 
-from moot.evaluation.report import ARMS, EvalReport
+from moot.evaluation.report import BANDS, Arm, EvalReport
 from moot.evaluation.scenarios import GuardReport, Played
 from moot.record import counted
-from moot.text import one_line
+from moot.text import dollars, one_line
 
 
 def report_text(report: EvalReport) -> str:
+    best = ", the best of its models" if len(report.models) > 1 else ""
     title = (
         f"Panel {report.panel_name} on {counted(report.questions, 'question')}. "
-        f"single is one call to {report.model}; vote is the majority of {report.votes}."
+        f"single is one call to {report.model}{best}; vote is the majority of {report.votes}; "
+        "drafts is the majority of the panel's own drafts."
     )
-    arms = [["Arm", "Accuracy", "95% interval", "Calls", "Tokens", "Seconds"]]
-    for arm in ARMS:
+    arms = [["Arm", "Accuracy", "95% interval", "Calls", "Tokens", "Seconds", "Cost"]]
+    for arm in report.arms:
         it = report[arm]
         interval = "{:.1%} to {:.1%}".format(*it.interval)
-        costs = [f"{it.calls:.1f}", f"{it.tokens:,.0f}", f"{it.seconds:.1f}"]
+        costs = [f"{it.calls:.1f}", f"{it.tokens:,.0f}", f"{it.seconds:.1f}", dollars(it.cost)]
         arms.append([arm, f"{it.accuracy:.1%}", interval, *costs])
     pairs = [["Comparison", "Points", "Won", "Lost", "p", "Beyond chance"]] + [
         [
@@ -29,6 +31,7 @@ def report_text(report: EvalReport) -> str:
             "yes" if it.beyond_chance else "no",
         ]
         for it in report.comparisons
+        if {it.arm, it.against} <= {*report.arms}
     ]
     members = [["Member", "Draft", "Final", "Wrong to right", "Right to wrong", "Absent"]] + [
         [
@@ -39,18 +42,45 @@ def report_text(report: EvalReport) -> str:
         ]
         for it in report.members
     ]
-    blocks = [title, *map(_table, (arms, pairs, members)), "\n".join(_unanswered(report))]
+    models = [["Model", "One call", "Cost"]] + [
+        [one_line(it.model), f"{it.accuracy:.1%}", dollars(it.cost)] for it in report.models
+    ]
+    # A juror is asked only when others differ, so its own accuracy would mislead.
+    tables = [
+        arms,
+        pairs,
+        _by_support(report),
+        models if best else [],
+        [] if report.is_jury else members,
+    ]
+    blocks = [title, *map(_table, filter(None, tables)), "\n".join(_unanswered(report))]
     return "\n\n".join(filter(None, [*blocks, report.verdict]))
 
 
+def _by_support(report: EvalReport) -> list[list[str]]:
+    arms: list[Arm] = [it for it in report.arms if it in ("vote", "jury", "panel")]
+    cells = {
+        (it.support, arm): f"{it.accuracy:.1%} of {it.questions}"
+        for arm in arms
+        for it in report[arm].by_support
+    }
+    rows = [[band, *(cells.get((band, arm), "-") for arm in arms)] for band in BANDS]
+    return [["Right, by support", *arms], *rows]
+
+
 def _unanswered(report: EvalReport) -> Iterator[str]:
-    for arm in ARMS:
+    if report.lost:
+        yield (
+            f"Left out of every arm, as a run was lost: {counted(len(report.lost), 'question')}. "
+            f"The same command asks again. The first, {report.lost[0]}"
+        )
+    for arm in report.arms:
         score = report[arm]
         counts = [f"{score[it]} {it}" for it in ("failed", "blocked", "undecided") if score[it]]
         if counts:
             yield f"Counted as wrong for {arm}: {', '.join(counts)}."
     for trial in report.trials:
-        for arm in ARMS:
+        for arm in report.arms:
             if trial[arm].failed_runs:
                 yield f"First failure ({arm}, {trial.place}): {trial[arm].error}"
                 return

@@ -31,6 +31,7 @@ from moot.prompts.forms import Form, InvalidReplyError
 from moot.result import Usage
 from moot.text import redact
 
+_MORE_MONEY = " Raise --max-cost."
 LONG_PROMPT_CHARACTERS = 32_000  # Longer ones are timed apart, by each doubling of their size.
 MOST_OVERFLOWS = 12
 # A connection that breaks sooner never got as far as the model.
@@ -105,6 +106,8 @@ class Call:
         if blocked := block_reason(response.raw):
             raise CallError(blocked)
         if response.was_cut_off:
+            if self.limits.stop_at_max_cost and self._cap_fix == _MORE_MONEY:
+                raise BudgetError(f"The reply was cut off.{_MORE_MONEY}")
             raise InvalidReplyError("it was cut off at the token limit, so it must be shorter.")
         self._cap_fix, text = "", after_thinking(response.text).strip()
         # Some servers take all that follows a schema for reasoning.
@@ -257,7 +260,7 @@ def _was_sent(error: BaseException | None) -> bool:
 def _cap_fix(member: Member, cap: int | None, affordable: int | None) -> str:
     """What would let a reply that was cut off run longer."""
     if cap and cap == affordable:
-        return " Raise --max-cost."
+        return _MORE_MONEY
     return " Raise `max_output_tokens`." if cap and cap == member.max_output_tokens else ""
 
 

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import secrets
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,6 +19,7 @@ from moot.runs.service import Runs, estimate_of
 # A job's run fails at these, or outwaits them, so they change no answer.
 _NEUTRAL_LIMITS = ("max_cost", "stop_at_max_cost", "call_timeout", "hedge")
 _NO_CEILING = 1e12
+_EVERY_RUN = 2**31 - 1
 
 
 def fingerprint(plan: Plan) -> str:
@@ -57,6 +59,13 @@ class Series:
         """Each `sample` is another run of the same request."""
         run_id = f"{self.prefix}-{key_of(self._fingerprint, request)}-{sample}"
         return SeriesRun(self, run_id, request)
+
+    async def forget(self, requests: Iterable[Request]) -> None:
+        """Erase every sample of these requests."""
+        doomed = {self.run(it).id.rpartition("-")[0] for it in requests}
+        for run in await self.runs.list(limit=_EVERY_RUN):
+            if run.run_id.rpartition("-")[0] in doomed:
+                await self.runs.delete(run.run_id)
 
     async def load_models(self) -> None:
         """Loading a model is no part of a run's seconds."""

@@ -30,24 +30,27 @@ def test_the_report_as_text_json_and_chart(moot, gemini):
         line.split()[:7] for line in done.stdout.splitlines()
     ]
     assert "One call is the better buy" in done.stdout.splitlines()[-1]
-    assert "14 of 14 runs, $0.00" in done.stderr
+    assert "4 of 4 steps" in done.stderr
     assert "Tokens per question" in Path("chart.svg").read_text()
     report = json.loads(moot(*COMMAND, "--limit", 2, "--json").stdout)
     assert report == json.loads(Path("report.json").read_text())
-    assert [report[arm]["calls"] for arm in ("single", "vote", "panel")] == [1, 5, 3]
+    assert [report[arm]["calls"] for arm in ("single", "vote", "panel")] == [1, 3, 3]
     assert json.loads(moot("runs", "--json").stdout) == []
 
 
 def test_only_what_is_new_is_bought(moot, gemini):
     def bought(*arguments):
         gemini.asked.clear()
+        expected = json.loads(moot(*COMMAND, "--limit=1", *arguments, "--dry-run", "--json").stdout)
         assert moot(*COMMAND, "--limit", 1, *arguments).returncode == 0
+        assert len(gemini.asked) <= expected["calls"] <= 3 * len(gemini.asked)
         return len(gemini.asked)
 
-    assert [bought(), bought(), bought("--fresh")] == [9, 0, 9]
+    assert [bought(), bought(), bought("--fresh")] == [6, 0, 6]
     Path("pair.toml").write_text(PAIR.replace("Sceptic", "Cynic"))
     assert bought() == 3
-    assert bought("--model", "google_genai:gemini-other") == 9
+    assert bought("--model", "google_genai:gemini-other") == 6
+    assert (bought("--votes=5"), bought("--panel=jury", "--votes=5")) == (2, 0)
 
 
 def test_a_bad_key_stops_early_and_a_good_one_goes_on(moot, gemini):
@@ -56,10 +59,10 @@ def test_a_bad_key_stops_early_and_a_good_one_goes_on(moot, gemini):
     assert (done.returncode, done.stdout) == (1, "")
     assert "API key not valid. Check GOOGLE_API_KEY" in done.stderr
     assert len(gemini.asked) <= 64
-    assert "answered no question" in moot(*COMMAND, "--limit", 1).stderr
+    assert "too many to judge by" in moot(*COMMAND, "--limit", 1).stderr
     gemini.behave = lambda _: None
     report = json.loads(moot(*COMMAND, "--limit", 1, "--json").stdout)
-    assert (report["panel"]["accuracy"], report["panel"]["failed"], report["votes"]) == (1, 0, 5)
+    assert (report["panel"]["accuracy"], report["panel"]["failed"], report["votes"]) == (1, 0, 3)
 
 
 @pytest.mark.parametrize(

@@ -47,7 +47,7 @@ def bill(gemini, tokens):
     [
         ["ask", "Which?"],
         ["flow", "Build it"],
-        ["eval", "quiz.csv", "--limit=2"],
+        ["eval", "quiz.csv", "--limit=1"],
         ["eval", "--guard"],
     ],
     ids=" ".join,
