@@ -49,6 +49,7 @@ async def _question(
     question: str,
     *,
     options: Sequence[str] = (),
+    require: str | None = None,
     panel: Panel | Source | None = None,
     model: Any = None,
     max_cost: float | None = None,
@@ -63,6 +64,7 @@ async def _question(
     attachments: Sequence[Source | Attachment] = (),
     follow_up: str | None = None,
     history: Sequence[HistoryMessage] = (),
+    skim: bool = False,
     ask_me: bool = False,
     trust_input: bool = False,
     run_id: str | None = None,
@@ -75,8 +77,10 @@ async def _question(
     request = Request.checked(
         question=question,
         options=options,
+        require=require,
         history=history,
         attachments=await _read(attachments),
+        skim=skim,
         ask_me=ask_me,
         trust_input=trust_input,
     )
@@ -107,6 +111,7 @@ async def _task(
     attachments: Sequence[Source | Attachment] = (),
     follow_up: str | None = None,
     history: Sequence[HistoryMessage] = (),
+    skim: bool = False,
     ask_me: bool = False,
     trust_input: bool = False,
     run_id: str | None = None,
@@ -119,6 +124,7 @@ async def _task(
         question=task,
         history=history,
         attachments=await _read(attachments),
+        skim=skim,
         ask_me=ask_me,
         trust_input=trust_input,
     )

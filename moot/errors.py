@@ -89,6 +89,14 @@ class PromptTooLongError(CallError):
     """The model's window is smaller than was thought. A prompt composed anew will be shorter."""
 
 
+class DocumentsTooLongError(CallError):
+    """The attachments don't fit the model's context, which has `room` for so many bytes of them."""
+
+    def __init__(self, room: int) -> None:
+        super().__init__("The attachments do not fit this model's context.")
+        self.room = room
+
+
 def missing_extra(what: str, extra: str) -> SetupError:
     """The error for a feature whose optional packages are not installed."""
     return SetupError(

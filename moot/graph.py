@@ -33,7 +33,7 @@ Work = Callable[[NodeContext, Ask], Awaitable[list[Entry]]]
 EDGES = {
     "guard": {"blocked": "finish", "passed": "analyze"},
     "analyze": {
-        "not sure yet: ask more": "analyze",
+        "read in parts, or ask more": "analyze",
         "settled, brief": "finish",
         "all agree": "synthesize",
         "they differ": "critique",
@@ -45,7 +45,7 @@ EDGES = {
 }
 REVIEWER_EDGES = {
     "analyze": {
-        "not sure yet: ask more": "analyze",
+        "read in parts, or ask more": "analyze",
         "settled": "finish",
         "all agree": "synthesize",
         "to be checked": "critique",

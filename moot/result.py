@@ -87,14 +87,17 @@ class Estimate(Usage):
     """What a run, or a whole job, is expected to take."""
 
     max_cost: float
+    parts: int = Field(default=0, description="The calls that read a part of the attachments.")
     unpriced: list[str] = Field(default=[], description="Models counted at a cautious price.")
 
     def as_text(self) -> str:
         tokens = f"{self.input_tokens:,} tokens in, {self.output_tokens:,} out"
         guess = f" No price is known for {', '.join(self.unpriced)}, so a cautious one is assumed."
+        parts = f" {self.parts:,} of the calls read the attachments in parts, which --skim avoids."
         return (
             f"Expect about {dollars(self.cost)} ({self.calls:,} calls, {tokens}); "
             f"the cap is {dollars(self.max_cost)}.{guess if self.unpriced else ''}"
+            f"{parts if self.parts else ''}"
         )
 
 
@@ -123,16 +126,46 @@ class Dissent(Record):
         return f"{self.member}: {as_sentence(self.position)} {one_line(self.reason)}"
 
 
+class Evidence(Record):
+    """A quote that code has found in its source, or a tool's result."""
+
+    id: str
+    source: str
+    place: str
+    text: str
+
+    @property
+    def location(self) -> str:
+        return ", ".join(filter(None, [self.source, self.place]))
+
+    def as_text(self) -> str:
+        return f'{self.location}: "{one_line(self.text, 400)}"'
+
+
 class Point(Record):
     """Something that members found, with those who did."""
 
     text: str
     kind: Literal["agreed", "disputed", "minority"]
     members: list[str]
-    quotes: list[str] = []
+    quotes: list[str] = Field(default=[], description="Ids in the result's `evidence`.")
+
+    def as_text(self, evidence: Iterable[Evidence] = ()) -> str:
+        quotes = "; ".join(it.as_text() for it in evidence if it.id in self.quotes)
+        return f"{self.text} ({', '.join(self.members)}) {quotes}".strip()
+
+
+class Requirement(Record):
+    """Whether the panel really chose the option that was required of it."""
+
+    option: str
+    met: bool = False
+    reasons: list[str] = Field(default=["The run has not ended."], description="Why it is not met.")
+    blocking: list[Point] = Field(default=[], description="The findings that still block it.")
 
     def as_text(self) -> str:
-        return f"{self.text} ({', '.join(self.members)})"
+        verdict = f'The requirement "{self.option}" is {"met" if self.met else "not met"}.'
+        return " ".join([verdict, *self.reasons])
 
 
 class Rejected(Record):
@@ -231,6 +264,10 @@ class Result(Record):
     position: str | None = None
     answer: str | None = None
     points: list[Point] = []
+    evidence: list[Evidence] = []
+    unverified: list[str] = Field(default=[], description="Notes on quotes that no source holds.")
+    coverage: float | None = Field(default=None, description="The share of the attachments read.")
+    requirement: Requirement | None = None
     rejected: list[Rejected] = Field(default=[], description="Why each other position lost.")
     open_questions: list[str] = []
     next_steps: list[str] = []
@@ -261,6 +298,13 @@ class Result(Record):
     usage: Usage = Field(default_factory=Usage)
     transcript: list[TranscriptMessage] = []
 
+    def partial_basis(self) -> str:
+        """For a headline: how much of the attachments was read, if that was not all."""
+        if self.coverage in (None, 1):
+            return ""
+        percent = int(round(100 * (self.coverage or 0), 1))
+        return f"on {percent or 'under 1'}% of the attachments"
+
     def as_text(self) -> str:
         """What to say where only text will do, as in a chat."""
         if self.blocked:
@@ -280,7 +324,13 @@ class Result(Record):
             parts = dict.fromkeys([f"Undecided. {why}".strip(), self.answer, *self.missing])
         else:
             parts = dict.fromkeys([f"The run's status is {self.status}.", self.error])
-        return "\n\n".join(filter(None, parts))
+        verdict = self.requirement.as_text() if self.requirement else None
+        basis = self.position and self.partial_basis() and f"Reached {self.partial_basis()}."
+        return "\n\n".join(filter(None, [verdict, basis, *parts]))
+
+    def cited(self, points: Iterable[Point]) -> list[str]:
+        """Each point as a line, with its quotes and their places."""
+        return [it.as_text(self.evidence) for it in points]
 
     def chance_as_text(self) -> str:
         return "" if self.chance is None else f"The chance that it is right is {self.chance:.1%}."
@@ -289,8 +339,9 @@ class Result(Record):
         if self.support is None or self.stages:
             return []
         found = {
-            "Disputed": [it.as_text() for it in self.points if it.kind == "disputed"],
+            "Blocking": self.cited(self.requirement.blocking if self.requirement else ()),
+            "Disputed": self.cited(it for it in self.points if it.kind == "disputed"),
             "Dissent": [it.as_text() for it in self.dissent],
-            "Raised by one member": [it.as_text() for it in self.points if it.kind == "minority"],
+            "Raised by one member": self.cited(it for it in self.points if it.kind == "minority"),
         }
         return ["\n- ".join([f"{title}:", *lines]) for title, lines in found.items() if lines]

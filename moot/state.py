@@ -65,6 +65,8 @@ class RunInput(TypedDict):
     attachments: list[Attachment]
     background: str
     history: list[HistoryMessage]
+    skim: bool
+    require: str | None
     ask_me: bool
     trust_input: bool
     callers: list[str]
@@ -87,6 +89,8 @@ class GraphInput(TypedDict, total=False):
     attachments: Annotated[list[Attachment], EphemeralValue]
     background: Annotated[str, EphemeralValue]
     history: Annotated[list[HistoryMessage], EphemeralValue]
+    skim: Annotated[bool, EphemeralValue]
+    require: Annotated[str | None, EphemeralValue]
     ask_me: Annotated[bool, EphemeralValue]
     trust_input: Annotated[bool, EphemeralValue]
     run_id: Annotated[str, EphemeralValue]
@@ -123,7 +127,9 @@ def deliberation_of(panel: Panel, given: RunInput, transcript: Sequence[Message]
     entries = read(transcript)
     turn = max((it.turn for it in entries), default=0)
     asked = given["question"], given["options"]
-    return Deliberation(panel, *asked, given["run_id"], given["ask_me"], entries, turn)
+    return Deliberation(
+        panel, *asked, given["run_id"], given["ask_me"], entries, turn, given["require"]
+    )
 
 
 def stage_keys(given: RunInput) -> dict[str, Any]:

@@ -9,7 +9,17 @@ PACKAGE = Path(__file__).parents[1] / "moot"
 # Each may import only from those after it.
 LAYERS = [
     *("cli", "server", "evaluation", "api", "runs", "workflow", "graph", "nodes", "asking"),
-    *("guards", "models", "prompts", "state", "documents", "record", "protocol", "panel"),
+    *(
+        "guards",
+        "models",
+        "prompts",
+        "state",
+        "evidence",
+        "documents",
+        "record",
+        "protocol",
+        "panel",
+    ),
 ]
 
 

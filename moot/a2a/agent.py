@@ -28,6 +28,9 @@ class MemberAnswer(BaseModel):
     reply: dict[str, Any]
     usage: Usage = Field(default_factory=Usage)
     omitted: list[str] = []
+    coverage: float = Field(default=1, ge=0, le=1)
+    room: int | None = None
+    """In place of a reply: the attachments were too long, and so many bytes would fit."""
 
 
 class RemoteAgent(BaseChatModel):
@@ -87,6 +90,8 @@ class RemoteAgent(BaseChatModel):
     async def _in_data(self, remote_task: RemoteTask, dialect: str) -> AIMessage:
         if dialect not in (MEMBER, PANEL):
             raise CallError("That agent is a guard. Name it as `guard`.", lasting=True)
+        if dialect == PANEL and remote_task.phase == "requote":
+            raise CallError("A panel has corrected its own quotes already.")
         answer = await self.connection.ask(self.message_id, new_data_part(remote_task.model_dump()))
         if dialect == MEMBER:
             served = MemberAnswer(**answer.data)
@@ -94,11 +99,15 @@ class RemoteAgent(BaseChatModel):
             result = Result(**answer.data)
             reply = as_reply(remote_task, result)
             served = MemberAnswer(reply=reply, usage=result.usage, omitted=result.omitted)
+            if remote_task.if_too_long != "leave_out" and result.coverage is not None:
+                served.coverage = min(max(result.coverage, 0), 1)
         sent, received = max(served.usage.input_tokens, 0), max(served.usage.output_tokens, 0)
         return AIMessage(
             json.dumps(served.reply),
             response_metadata={
                 "omitted": list(map(storable, served.omitted)),
+                "coverage": served.coverage,
+                "room": served.room,
                 "prose": answer.text,
                 "cost": served.usage.cost,
             },

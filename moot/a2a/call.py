@@ -11,6 +11,7 @@ from moot.a2a.wire import RemoteTask
 from moot.errors import (
     BudgetError,
     CallError,
+    DocumentsTooLongError,
     MootError,
 )
 from moot.guards import callers
@@ -48,8 +49,13 @@ class RemoteCall(Call):
     async def reply(self, messages: list[BaseMessage]) -> dict[str, Any]:
         self.client = asking(self.client, self._remote_task(messages[-1].text))
         response = await self._with_retries(messages)
-        if (omitted := response.raw.response_metadata.get("omitted")) is not None:
-            self.record["omitted"] = omitted  # A far moot wrote the prompt, and ours went unused.
+        far = response.raw.response_metadata
+        if "omitted" in far:  # A far moot wrote the prompt, and ours went unused.
+            self.record |= {"omitted": far["omitted"], "coverage": far["coverage"]}
+        if far.get("room") is not None:
+            view = self.assignment.view
+            is_due = view and view.if_too_long == "split" and view.documents
+            raise DocumentsTooLongError(far["room"]) if is_due else CallError("It gave no reply.")
         if len(response.text) > MAX_QUESTION_CHARACTERS:
             raise CallError(
                 f"Its reply is past the limit of {MAX_QUESTION_CHARACTERS:,} characters."

@@ -24,16 +24,23 @@ _QUESTIONS = {
     "decide": _BEST,
     "gate": "Does the deliverable for this task meet the requirement?",
 }
+_OPEN_QUESTIONS = {
+    "read": "The attachment is one part of a long text. What in it bears on this question?",
+    "write_up": "What is the best case for the panel's conclusion on this?",
+}
 
 
 def as_request(remote_task: RemoteTask) -> Request:
     """On the far side: the run that answers this assignment."""
     asked = remote_task.request()
     quotes = [f"{it.title}:\n{it.text}" for it in (*remote_task.shared, *remote_task.own)]
+    quotes += [f"{it.text}\n{it.surroundings}" for it in remote_task.passages]
     background = "\n\n".join(filter(None, [remote_task.background, *quotes]))
-    if remote_task.phase == "write_up":
-        question = f"What is the best case for the panel's conclusion on this?\n\n{asked.question}"
-        return remote_task.request(question=question, options=[], background=background)
+    if remote_task.phase in _OPEN_QUESTIONS:
+        question = f"{_OPEN_QUESTIONS[remote_task.phase]}\n\n{asked.question}"
+        return remote_task.request(
+            question=question, options=[], require=None, background=background
+        )
     if remote_task.phase not in _QUESTIONS:
         return remote_task.request(background=background)
     proposals = [f"Proposal {label}" for label in remote_task.labels]
@@ -41,6 +48,7 @@ def as_request(remote_task: RemoteTask) -> Request:
     return remote_task.request(
         question=f"{_QUESTIONS[remote_task.phase]}\n\n{asked.question}",
         options=options.get(remote_task.phase, proposals if len(proposals) > 1 else []),
+        require=None,
         background=background,
     )
 
@@ -66,11 +74,25 @@ def as_reply(remote_task: RemoteTask, result: Result) -> dict[str, Any]:
     return said | {"ranking": ranking, "choice": ranking[0]}
 
 
+def _findings(result: Result) -> list[dict[str, Any]]:
+    """One for each quote of each point. The near side checks the quotes again."""
+    quotes = {it.id: {"quote": it.text, "source": it.source} for it in result.evidence}
+    blocking = result.requirement.blocking if result.requirement else []
+    return [
+        {"text": point.text, "blocking": points is blocking} | quotes.get(id, {})
+        for points in (blocking, result.points)
+        for point in points
+        for id in point.quotes or [""]
+    ]
+
+
 def _proposal(result: Result) -> dict[str, Any]:
     return {
         "main_response": result.answer or result.as_text(),
         "position": result.position or "",
         "key_insights": [it.text for it in result.points] or result.insights,
+        "summary": result.answer or "",
+        "findings": _findings(result),
         "questions_for_others": result.open_questions or result.missing,
         "next_steps": result.next_steps,
         "next_action": next(iter(result.next_steps), ""),

@@ -15,6 +15,7 @@ from pydantic import (
 
 from moot.documents import MAX_ATTACHMENT_BYTES, Attachment
 from moot.errors import InputError
+from moot.evidence.fitting import IfTooLong, Passage, View
 from moot.guards.request import Request
 from moot.panel import MAX_MEMBERS, Member
 from moot.panel.definition import explain
@@ -32,11 +33,12 @@ MEMBER = "urn:moot:member:2"
 GUARD = "urn:moot:guard:1"
 
 _MOST_QUOTES = 4 * MAX_MEMBERS
+_MOST_LABELS = 10_000
 
 Text = Annotated[str, AfterValidator(storable)]
 Short = Annotated[str, StringConstraints(max_length=2000), AfterValidator(storable)]
 Label = Annotated[str, StringConstraints(pattern="^[A-Z0-9]{1,12}$")]
-LabelledField = Literal["adopt", "ranking", "choice", "same_conclusion", "out_of_role"]
+LabelledField = Literal["adopt", "ranking", "choice", "same_conclusion", "out_of_role", "withdrawn"]
 
 
 class Verdict(ModelReply):
@@ -52,6 +54,12 @@ class Quoted(BaseModel):
     text: Text
 
 
+class SentPassage(BaseModel):
+    order: int
+    text: Text
+    surroundings: Text = ""
+
+
 class RemoteTask(BaseModel):
     """One phase's assignment. The far side screens all of it and writes its own prompt."""
 
@@ -61,6 +69,12 @@ class RemoteTask(BaseModel):
     question: str
     options: list[str] = []
     attachments: list[Attachment] = []
+    """Those that the phase shows, or the part of them that is to be read."""
+    if_too_long: IfTooLong = "skim"
+    passages: list[SentPassage] = []
+    is_partial: bool = False
+    asks_quotes: bool = False
+    require: str | None = None
     background: Text = ""
     history: list[HistoryMessage] = []
     shared: list[Quoted] = Field([], max_length=_MOST_QUOTES)
@@ -68,7 +82,7 @@ class RemoteTask(BaseModel):
     notes: list[Short] = Field([], max_length=_MOST_QUOTES)
     labels: list[Label] = Field([], max_length=MAX_MEMBERS)
     """Of the proposals that are shown."""
-    choices: dict[LabelledField, Annotated[list[Label], Field(max_length=MAX_MEMBERS)]] = {}
+    choices: dict[LabelledField, Annotated[list[Label], Field(max_length=_MOST_LABELS)]] = {}
     """The labels that each of these fields may name."""
     actions: list[Short] = Field([], max_length=_MOST_QUOTES)
     without: list[Short] = Field(["action"], max_length=_MOST_QUOTES)
@@ -79,11 +93,17 @@ class RemoteTask(BaseModel):
     @classmethod
     def of(cls, given: RunInput, assignment: Assignment, callers: list[str]) -> Self:
         form, own = assignment.form, list(assignment.own)
+        view = assignment.view or View(given["attachments"])
         if requirement := assignment.variables.get("requirement"):
             own.append(Quote("the requirement", requirement))
         return cls.checked(
-            {key: given[key] for key in ("question", "options", "attachments", "background")}
+            {key: given[key] for key in ("question", "options", "require", "background")}
             | {
+                "attachments": view.documents,
+                "if_too_long": view.if_too_long,
+                "passages": [vars(passage) for passage in view.passages],
+                "is_partial": view.is_partial,
+                "asks_quotes": form.asks_quotes,
                 "history": given["history"],
                 "phase": assignment.phase,
                 "shared": [vars(quote) for quote in assignment.shared],
@@ -114,6 +134,7 @@ class RemoteTask(BaseModel):
         if needed and not any(name == needed and it for name, it in self.choices.items()):
             raise ValueError(f"the phase `{self.phase}` needs `choices` for `{needed}`.")
         quoted = sum(len(quote.text) for quote in (*self.shared, *self.own))
+        quoted += sum(len(it.text) + len(it.surroundings) for it in self.passages)
         if quoted + len(self.background) > MAX_ATTACHMENT_BYTES:
             raise ValueError("the background and quotes are past the limit of 20 MB in all.")
         return self
@@ -123,19 +144,23 @@ class RemoteTask(BaseModel):
         fields = {name: getattr(self, name) for name in ("question", "options", "attachments")}
         fields |= {"background": self.background, "history": self.history}
         fields["moot_handover"] = {"callers": self.callers}
+        fields |= {"require": self.require, "skim": self.if_too_long != "split"}
         return Request.checked(**fields | changes)
 
     def quoted_text(self) -> Iterator[tuple[str, str]]:
         """What must be screened besides the request and the notes."""
         for quote in (*self.shared, *self.own):
             yield quote.title, f"{quote.title}\n{quote.text}"
+        yield "quotes", "\n\n".join(f"{it.text}\n{it.surroundings}" for it in self.passages)
         yield "actions", "\n".join(self.actions)
         yield "required text", "\n".join(self.required_text)
 
-    def assignment(self, member: Member, options: list[str], notes: list[str]) -> Assignment:
+    def assignment(self, member: Member, request: Request, notes: list[str]) -> Assignment:
         """The assignment for the far side's own member. All that the caller wrote is fenced."""
         reply = PHASES[self.phase].reply
-        choices = dict([("position", options), ("action", self.actions), *self.choices.items()])
+        choices = dict(
+            [("position", request.options), ("action", self.actions), *self.choices.items()]
+        )
         unasked = {it for it in get_args(LabelledField) if not choices.get(it)}
         without = {*self.without, *unasked}
         fields = reply.model_fields.keys() - (without - {next(iter(reply.model_fields))})
@@ -147,10 +172,14 @@ class RemoteTask(BaseModel):
             self.required_text if "main_response" in fields else (),
             labels=self.labels,
             question=self.question,
+            asks_quotes=self.asks_quotes or self.phase == "read",
+            asks_blocking=bool(self.require),
         )
         own = [Quote(it.title, it.text) for it in self.own]
         if notes:
             own.append(Quote("notes from the panel's chair", "\n".join(notes)))
         shared = [Quote(it.title, it.text) for it in self.shared]
         variables = {"requirement": "the one quoted below."}
-        return Assignment(member, self.phase, form, shared, own, variables=variables)
+        passages = [Passage(**dict(it)) for it in self.passages]
+        view = View(request.attachments, self.if_too_long, passages, self.is_partial)
+        return Assignment(member, self.phase, form, shared, own, variables=variables, view=view)

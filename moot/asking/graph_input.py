@@ -52,6 +52,8 @@ def input_of(request: Request, run_id: object = None, handover: Handover | None 
         "attachments": request.attachments,
         "background": request.background,
         "history": request.history,
+        "skim": request.skim,
+        "require": request.require,
         "ask_me": request.ask_me,
         "trust_input": request.trust_input,
         "callers": request.moot_handover.get("callers", []),

@@ -10,9 +10,9 @@ from langchain_core.messages import BaseMessage
 from moot.errors import PromptTooLongError, UnusableReplyError
 from moot.guards import roles
 from moot.models.call import Allowance, Call, with_note
-from moot.models.providers import client_for
+from moot.models.providers import Client, client_for
 from moot.panel import Roster
-from moot.prompts.composing import Assignment, compose, standard_layout
+from moot.prompts.composing import Assignment, Prompt, compose, standard_layout
 from moot.result import Usage
 from moot.state import RunInput
 
@@ -70,16 +70,20 @@ class MemberCall:
         options["on_text"] = None
         return RemoteCall(client, assignment=task, **options)
 
-    async def _first_reply(self, call: Call) -> tuple[list[BaseMessage], Fields]:
-        client, member, layout = call.client, call.member, standard_layout
+    async def prompt(self, client: Client | None = None) -> Prompt:
+        member, layout = self.assignment.member, standard_layout
+        client = client or await client_for(member)
         if is_local := client.provider == "local":
             from moot.models.local.prompting import local_layout as layout
+        room = client.window_for(member) - client.reply_tokens(member)
+        build = partial(compose, self.given, self.assignment, room, client.count_tokens, layout)
+        return await asyncio.to_thread(build) if self.given["attachments"] or is_local else build()
+
+    async def _first_reply(self, call: Call) -> tuple[list[BaseMessage], Fields]:
         while True:
-            room = client.window_for(member) - client.reply_tokens(member)
-            build = partial(compose, self.given, self.assignment, room, client.count_tokens, layout)
-            is_slow = self.given["attachments"] or is_local
-            prompt = await asyncio.to_thread(build) if is_slow else build()
-            self._notes["omitted"], call.shared_prefix = prompt.omitted, prompt.shared_prefix
+            prompt = await self.prompt(call.client)
+            self._notes |= {"omitted": prompt.omitted, "coverage": prompt.coverage}
+            call.shared_prefix = prompt.shared_prefix
             try:
                 return prompt.messages, await call.reply(prompt.messages)
             except PromptTooLongError:  # The client has learned its true window.

@@ -10,11 +10,20 @@ from statistics import median
 
 from langgraph.config import get_config
 
-from moot.asking.member import Fields, MemberCall
+from moot.asking.member import Fields
 from moot.asking.node_context import NodeContext
+from moot.asking.overflow import overflowed
+from moot.asking.quoting import CheckedCall
 from moot.asking.reporting import emit
 from moot.bridge import checkpointed
-from moot.errors import BudgetError, CallError, MaxCostError, SetupError, UnusableReplyError
+from moot.errors import (
+    BudgetError,
+    CallError,
+    DocumentsTooLongError,
+    MaxCostError,
+    SetupError,
+    UnusableReplyError,
+)
 from moot.models.call import Allowance
 from moot.prompts.composing import Assignment
 from moot.protocol import policy
@@ -46,7 +55,8 @@ async def ask_members(context: NodeContext, turn: int, tasks: Sequence[MemberTas
     if not tasks:
         return []
     phase, members = tasks[0].assignment.phase, [it.assignment.member for it in tasks]
-    emit(context.given, "phase", phase=phase, turn=turn, members=[it.name for it in members])
+    names = list(dict.fromkeys(it.name for it in members))
+    emit(context.given, "phase", phase=phase, turn=turn, members=names)
     calls: policy.Calls = [(phase, it) for it in members]
     spare, shares = context.budget.shares(calls, policy.reserved(context.run, phase))
     allowance, give_up = Allowance(spare), asyncio.Event()
@@ -106,9 +116,9 @@ async def _hear(
         "on_wait": lambda why, seconds: report("wait", reason=why, seconds=round(seconds, 1)),
         "on_usage": lambda usage: report("request", id=common["id"], usage=usage.model_dump()),
     }
-    if get_config()["configurable"].get("live_text"):
+    if get_config()["configurable"].get("live_text") and not assignment.part:
         options["on_text"] = lambda offset, text: report("text", offset=offset, text=text)
-    call = MemberCall(given, panel, assignment, allowance, options)
+    call = CheckedCall(given, panel, assignment, allowance, options, context=context, turn=turn)
     replying, giving_up = asyncio.create_task(call.reply()), asyncio.create_task(give_up.wait())
     try:
         await asyncio.wait([replying, giving_up], return_when=asyncio.FIRST_COMPLETED)
@@ -120,11 +130,15 @@ async def _hear(
         return write([SkipEntry(**common, **call.account)])
     try:
         reply = replying.result()
+    except DocumentsTooLongError as error:
+        return write([overflowed(given, error, common | call.account)])
     except (CallError, SetupError) as error:
         if isinstance(error, BudgetError) and panel.limits.stop_at_max_cost:
             options["on_usage"](call.account["usage"])  # No entry will hold its final cost.
             raise MaxCostError from None
-        absence = {"absent": str(error), "lasting": getattr(error, "lasting", True)}
+        # A part that can't be read is no reason to go without the rest, or without the draft.
+        lasting = getattr(error, "lasting", True) and not assignment.part
+        absence = {"absent": str(error), "lasting": lasting}
         absence["answered"] = isinstance(error, UnusableReplyError | BudgetError)
         return write([AbsenceEntry(**common, **call.account, **absence)])
     return write(task.record(reply, common | call.account))

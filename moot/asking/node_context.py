@@ -8,6 +8,7 @@ from typing import Self
 from langgraph.config import get_config
 
 from moot.asking.reporting import emit
+from moot.evidence.checking import QuoteChecker
 from moot.guards.budget import Budget
 from moot.panel import Panel
 from moot.protocol.deliberation import Deliberation
@@ -44,6 +45,11 @@ class NodeContext:
             if id not in counted and where == (stage.get("stage"), stage.get("attempt"))
         )
         return Budget(self.run.panel, self.given, self.run.entries, self.seconds, lost)
+
+    @cached_property
+    def checker(self) -> QuoteChecker:
+        others = {"the question": self.given["question"], "background": self.given["background"]}
+        return QuoteChecker(self.given["attachments"], others)
 
     def advance(self, done: Ask) -> Step:
         """The next step. The tally is reported whenever it may have moved for the last time."""

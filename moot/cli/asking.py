@@ -59,7 +59,8 @@ async def chat(options: Namespace) -> int:
 
 
 def _request(options: Namespace, /, **fields: object) -> Request:
-    return Request.checked(ask_me=options.ask_me, trust_input=options.trust_input, **fields)
+    flags = {it: getattr(options, it, None) for it in ("skim", "require", "ask_me", "trust_input")}
+    return Request.checked(**flags, **fields)
 
 
 async def _start(
@@ -68,6 +69,8 @@ async def _start(
     piped = PipedInput()
     question, attachments = await piped.read(options.question, options.attach)
     request = _request(options, question=question, options=choices, attachments=attachments)
+    if request.require and not follow_up:
+        piped.refuse_no_input(attachments)
     async with backend(options, shows_live_view()) as runs:
         if options.dry_run:
             expected = await runs.estimate_named(

@@ -13,6 +13,7 @@ from moot.result import Pause, Result
 from moot.text import one_line, printable
 
 EXIT_CODES = {"decided": 0, "running": 0, "blocked": 3, "paused": 4, "undecided": 5}
+UNMET = 6
 
 
 def report(result: Result, options: Namespace) -> int:
@@ -40,6 +41,9 @@ def report(result: Result, options: Namespace) -> int:
         note(f'To answer: {command} --reply "..."')
     elif result.blocked and not options.server:
         note("If this is a mistake and you trust the text, pass --trust-input.")
+    is_unmet = result.requirement and not result.requirement.met
+    if is_unmet and result.status in ("decided", "undecided"):
+        return UNMET
     return EXIT_CODES.get(result.status, 1)
 
 
@@ -55,6 +59,7 @@ def print_result(result: Result) -> None:
     if result.position and not result.stages:
         undecided = "Not accepted" if result.review else "Leading answer"
         label = "Decision" if result.status == "decided" else undecided
+        label += f" ({result.partial_basis()})" if result.partial_basis() else ""
         _write(f"{label}: {result.position}", bold=True)
         _write(f"\n{result.answer}\n")
     for stage in result.stages:
@@ -62,6 +67,8 @@ def print_result(result: Result) -> None:
             _write(stage.name.upper(), bold=True)
             _write(f"{stage.deliverable}\n")
     _write(f"{how(result)} {trust(result)}".strip(), bold=True)
+    if result.requirement:
+        _write(result.requirement.as_text(), bold=True)
     for title, lines in sections(result).items():
         if not (title == "Absent" and result.stop_reason == "no_quorum"):  # The error has them.
             _write(f"\n{title}", bold=True)

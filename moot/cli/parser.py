@@ -8,7 +8,7 @@ from moot.text import printable
 
 EXIT_CODES = (
     "Exit codes: 0 decided, 1 failed, 2 wrong usage or input, 3 blocked, "
-    "4 paused for a person, 5 undecided."
+    "4 paused for a person, 5 undecided, 6 --require not met."
 )
 
 
@@ -35,7 +35,7 @@ def probability(text: str) -> float:
 _SHARED: dict[str, dict[str, Any]] = {
     "--panel": {
         "metavar": "NAME|FILE",
-        "help": "council (the default), jury, product, validated, vendors, or a TOML file",
+        "help": "council (the default), jury, product, review, validated, vendors, or a TOML file",
     },
     "--model": {
         "action": "append",
@@ -58,6 +58,7 @@ _SHARED: dict[str, dict[str, Any]] = {
         "metavar": "PATH",
         "help": "a file, a folder or a quoted glob to read",
     },
+    "--skim": {"action": "store_true", "help": "read only passages of what doesn't fit"},
     "--run-id": {"metavar": "ID", "help": "name the run yourself"},
     "--follow-up": {"metavar": "RUN", "help": "build on an earlier run's decision"},
     "--ask-me": {"action": "store_true", "help": "decide yourself if no position wins"},
@@ -88,7 +89,7 @@ def build_parser() -> ArgumentParser:
         return sub
 
     limits = "--max-cost --call-timeout --context-window --max-output-tokens"
-    starting = f"--model {limits} --attach --ask-me --trust-input --server"
+    starting = f"--model {limits} --attach --skim --ask-me --trust-input --server"
     jury = "--calibration --sure --debate --samples"
     ask = command(
         "ask",
@@ -102,6 +103,7 @@ def build_parser() -> ArgumentParser:
     ask.add_argument(
         "--option", action="append", default=[], metavar="TEXT", help="one of the possible answers"
     )
+    ask.add_argument("--require", metavar="OPTION", help="exit 6 unless the panel really chose it")
 
     command(
         "chat",

@@ -25,6 +25,7 @@ class PipedInput:
 
     def __init__(self) -> None:
         self._chunks: asyncio.Queue[bytes | OSError] = asyncio.Queue()
+        self._is_piped = self._was_unused = False
 
     async def read(self, question: str | None, paths: list[str]) -> tuple[str, list[Attachment]]:
         is_named = any(path in _PATHS for path in paths)
@@ -38,7 +39,13 @@ class PipedInput:
             return decode(data, _NAME) if data.strip() else "", attachments
         if is_named or data.strip():
             attachments.insert(0, read_bytes(_NAME, data))
+        self._was_unused = self._is_piped and not data.strip()
         return question, attachments
+
+    def refuse_no_input(self, attachments: list[Attachment]) -> None:
+        """Raise if a pipe gave nothing, as when `git diff` fails: a gate must not pass on that."""
+        if self._was_unused and not attachments:
+            raise InputError(f"Nothing came on stdin, so --require has nothing to judge. {_WAIT}")
 
     def refuse_late_input(self) -> None:
         """Raise if the pipe was slow rather than idle, so that no verdict is given without it."""
@@ -54,6 +61,7 @@ class PipedInput:
             return b""
         if stat.S_ISCHR(mode) and not is_named:  # A terminal, or /dev/null.
             return b""
+        self._is_piped = True
         arguments = (descriptor, asyncio.get_running_loop())
         threading.Thread(target=self._pump, args=arguments, daemon=True).start()
         chunks: list[bytes] = []

@@ -61,7 +61,8 @@ class Progress:
             self._models.add(entry.model)
             self._line(f"Model: {entry.model}", "dim")
         elif isinstance(entry, transcript.AbsenceEntry) and not entry.retried:
-            self._line(f"  {entry.sender} is absent: {entry.absent}", "yellow")
+            what = "could not read a part" if entry.part else "is absent"
+            self._line(f"  {entry.sender} {what}: {entry.absent}", "yellow")
         elif said := _gist(entry):
             self._line(f"  {entry.sender}{said}")
 
@@ -107,6 +108,9 @@ def _gist(entry: transcript.Entry) -> str:
             return f" prefers: {first}"
         case transcript.ApprovalEntry():
             return f" {'approves' if entry.approved else 'refuses'}: {' '.join(entry.reasons)}"
+        case transcript.OverflowEntry():
+            what = "a part" if entry.part else "the attachments"
+            return f" will read {what} in {len(entry.parts)} parts"
         case transcript.SkipEntry():
             return " is late, and can no longer change the winner"
     return ""

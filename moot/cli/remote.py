@@ -313,6 +313,7 @@ def _body(
     if request.trust_input:
         raise InputError("A server screens every input. Leave out --trust-input or --server.")
     asked = request.model_dump(include={"question", "options", "attachments", "ask_me"})
+    asked |= request.model_dump(include={"skim", "require"}, exclude_defaults=True)
     return asked | wanted | {"panel": name}
 
 

@@ -32,9 +32,9 @@ def select_passages(
     best match `query`, in their own order. There is one note for each document that was cut, and
     one for each with parts that could not be read.
     """
-    unread = [note for attachment in attachments for note in _unread_notes(attachment)]
+    unread = unread_notes(attachments)
     texts = tuple(attachment["text"] for attachment in attachments)
-    if not texts or _all_fit(texts, budget, count_tokens):
+    if not texts or all_fit(texts, budget, count_tokens):
         return list(attachments), unread
     selected, notes = [], []
     for attachment, excerpt in zip(
@@ -50,13 +50,18 @@ def select_passages(
     return selected, notes + unread
 
 
-def _unread_notes(attachment: Attachment) -> Iterator[str]:
-    if parts := unread_parts(attachment["text"]):
-        more = f" and {len(parts) - 10} more" if len(parts) > 10 else ""
-        yield f"{attachment['name']} has parts that were not read: {', '.join(parts[:10])}{more}."
+def unread_notes(attachments: Iterable[Attachment]) -> list[str]:
+    notes = []
+    for it in attachments:
+        if parts := unread_parts(it["text"]):
+            more = f" and {len(parts) - 10} more" if len(parts) > 10 else ""
+            notes.append(
+                f"{it['name']} has parts that were not read: {', '.join(parts[:10])}{more}."
+            )
+    return notes
 
 
-def _all_fit(texts: Iterable[str], budget: int, count_tokens: _CountTokens) -> bool:
+def all_fit(texts: Iterable[str], budget: int, count_tokens: _CountTokens) -> bool:
     for text in texts:
         budget -= _count_up_to(text, budget, count_tokens)
         if budget < 0:

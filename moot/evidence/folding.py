@@ -60,6 +60,10 @@ class FoldedText:
         last = self._offset(end - 1)
         return self._offset(start), last + 1
 
+    def index(self, offset: int) -> int:
+        """Where the key has reached at that offset of the text."""
+        return bisect_left(range(len(self.key)), offset, key=self._offset)
+
     def hyphens_agree(self, quote: "FoldedText", start: int) -> bool:
         """Whether `quote`, whose key is at `start`, spells its words alike: re-sign, or resign."""
         first = bisect_right(self._hyphens, start)

@@ -1,8 +1,10 @@
 """Names a place in an attachment, from the marks that its reader left in the text."""
 
 import re
-from bisect import bisect_right
+from array import array
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -48,7 +50,7 @@ class Outline:
             return heading.partition(":")[0].lower()
         if heading.startswith("Sheet: "):
             return f"sheet {heading.removeprefix('Sheet: ')}{self._cell(at)}"
-        line = self._text.count("\n", body, at) + 1
+        line = bisect_left(self._line_ends, at) - bisect_left(self._line_ends, body) + 1
         if heading.startswith("Email "):
             return f"{heading.lower()}, line {line}"
         return f"{_UNITS.get(PurePath(file).suffix.lower(), 'line')} {line}"
@@ -62,6 +64,10 @@ class Outline:
     def diff_between(self, start: int, end: int) -> list[DiffLine]:
         first = bisect_right(self.diff, start, key=lambda line: line.end)
         return self.diff[first : bisect_right(self.diff, end - 1, key=lambda line: line.start)]
+
+    @cached_property
+    def _line_ends(self) -> "array[int]":
+        return array("q", (it.start() for it in re.finditer("\n", self._text)))
 
     def _index(self, at: int) -> int:
         return bisect_right(self.sections, at, key=lambda section: section.start) - 1

@@ -1,7 +1,7 @@
 """Finds a member's quote in the attachments, and gives the source's own words and their place."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -58,16 +58,25 @@ class QuoteFinder:
     def __init__(self, attachments: Sequence[Attachment]) -> None:
         self._sources = [_Source(attachment) for attachment in attachments]
 
-    def find(self, quote: str, source: str = "") -> FoundQuote | None:
+    def outline(self, index: int) -> Outline:
+        return self._sources[index].outline
+
+    def find(
+        self, quote: str, source: str = "", within: Mapping[int, tuple[int, int]] | None = None
+    ) -> FoundQuote | None:
         """The quote, or None if no attachment says that.
 
         Of several occurrences the best is in the file named `source`, then in a line that a diff
-        adds, then not removed, then first.
+        adds, then not removed, then first. `within` keeps the search to a range of some
+        attachments, by their index.
         """
         if len(quote) > MAX_QUOTE_CHARACTERS:
             return None
+        within = within or {at: (0, len(it.text)) for at, it in enumerate(self._sources)}
         for wanted in map(FoldedText, _wordings(quote)):
-            found = (it for each in self._sources for it in each.occurrences(wanted))
+            found = (
+                it for at in within for it in self._sources[at].occurrences(wanted, *within[at])
+            )
             if best := min(found, key=lambda it: it.rank(source), default=None):
                 return best.quote()
         return None
@@ -97,10 +106,10 @@ class _View:
         self.text = "".join([*pieces, text[at:]])
         self._folded = FoldedText(self.text)
 
-    def spans(self, wanted: FoldedText) -> Iterator[tuple[int, int]]:
-        key, at = self._folded.key, -1
+    def spans(self, wanted: FoldedText, first: int, last: int) -> Iterator[tuple[int, int]]:
+        key, at, limit = self._folded.key, self._folded.index(first) - 1, self._folded.index(last)
         for _ in range(_MAX_OCCURRENCES):
-            if (at := key.find(wanted.key, at + 1)) < 0:
+            if (at := key.find(wanted.key, at + 1, limit)) < 0:
                 return
             after = at + len(wanted.key)
             if _is_inside_a_word(key, at) or _is_inside_a_word(key, after):
@@ -141,9 +150,9 @@ class _Source:
             flags[match.start() : match.end()] = b"\1" * len(match[0])
         return flags
 
-    def occurrences(self, wanted: FoldedText) -> Iterator["_Occurrence"]:
+    def occurrences(self, wanted: FoldedText, first: int, last: int) -> Iterator["_Occurrence"]:
         for hidden, view in self._views.items():
-            for start, end in view.spans(wanted):
+            for start, end in view.spans(wanted, first, last):
                 lines = self.outline.diff_between(start, end)
                 # A quote with no marker in it is judged by one side, where its neighbours are.
                 if lines and not hidden and not any(start <= it.start for it in lines):

@@ -1,53 +1,19 @@
 """Budgets of calls, tokens, dollars and seconds, checked before every phase."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from moot.documents import Attachment
 from moot.errors import MaxCostError
-from moot.models.prices import price_of
-from moot.models.providers import expected_window
-from moot.panel import Member, Panel, model_name
-from moot.prompts.composing import DOCUMENT_SHARE
+from moot.guards.expecting import InputSize, expected, size_of
+from moot.panel import Panel
 from moot.protocol.conversation import texts_of
-from moot.protocol.phases import PHASES, PhaseName
 from moot.protocol.policy import Calls
-from moot.protocol.transcript import DraftEntry, Entry, usage_of
+from moot.protocol.transcript import DraftEntry, Entry, OverflowEntry, usage_of
 from moot.result import Usage
 from moot.state import RunInput
-
-BYTES_A_TOKEN = 3.5
-PROMPT_TOKENS = 550  # moot's own words and the reply's schema.
-ANSWER_TOKENS = 600
-THINKING_TOKENS = 1000  # Billed as output, and only a guess until a member has drafted.
-
-
-def size_of(texts: Iterable[str], attachments: Iterable[Attachment] = ()) -> int:
-    """About how many tokens these are."""
-    every = [*texts, *(it["text"] for it in attachments)]
-    return int(sum(len(it if it.isascii() else it.encode()) for it in every) / BYTES_A_TOKEN)
-
-
-def expected(
-    phase: PhaseName, member: Member, seats: int, size: int, draft: Usage | None = None
-) -> Usage:
-    """What one call should take, on an input of `size` tokens. The member's `draft` tells best."""
-    if draft and draft.tokens:
-        sent, written = draft.input_tokens / draft.calls, draft.output_tokens / draft.calls
-        billed = written
-    else:
-        sent = PROMPT_TOKENS + min(size, expected_window(member) * DOCUMENT_SHARE)
-        written, billed = ANSWER_TOKENS, ANSWER_TOKENS + THINKING_TOKENS
-    sent += PHASES[phase].reads * seats * min(written, ANSWER_TOKENS)
-    return Usage.of(
-        model_name(member.model),
-        calls=1,
-        input_tokens=round(sent),
-        output_tokens=round(written * PHASES[phase].writes),
-        cost=price_of(member).cost(sent, billed * PHASES[phase].writes),
-    )
 
 
 @dataclass(frozen=True)
@@ -71,12 +37,23 @@ class Budget:
             "max_seconds": (limits.max_seconds or math.inf) - spent.seconds,
         }
 
-    def expected(self, calls: Calls) -> list[Usage]:
-        given, seats = self.given, len(self.panel.drafters)
+    @cached_property
+    def _size(self) -> InputSize:
+        given = self.given
         texts = [given["question"], given["background"], *given["options"]]
-        size = size_of([*texts, *texts_of(given["history"])], given["attachments"])
+        return size_of([*texts, *texts_of(given["history"])], given["attachments"], given["skim"])
+
+    def expected(self, calls: Calls) -> list[Usage]:
+        seats, parts = len(self.panel.drafters), Counter[str]()
+        for split in (it for it in self.entries if isinstance(it, OverflowEntry)):
+            parts[split.sender] += len(split.parts) - bool(split.part)
         drafts = {it.sender: it.usage for it in self.entries if isinstance(it, DraftEntry)}
-        return [expected(phase, it, seats, size, drafts.get(it.name)) for phase, it in calls]
+        kinds = {(phase, it.name): it for phase, it in calls}
+        usages = {
+            (phase, name): expected(phase, it, seats, self._size, drafts.get(name), parts[name])
+            for (phase, name), it in kinds.items()
+        }
+        return [usages[phase, it.name] for phase, it in calls]
 
     def shortfall(self, calls: Calls, is_closing: bool = False) -> str | None:
         need = Usage.total(self.expected(calls))

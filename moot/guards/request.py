@@ -2,7 +2,15 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 from typing_extensions import TypedDict
 
 from moot.documents import MAX_ATTACHMENT_BYTES, MAX_ATTACHMENTS, Attachment
@@ -50,6 +58,8 @@ class Request(BaseModel):
     attachments: list[Attachment] = []
     background: str = ""
     history: list[HistoryMessage] = []
+    skim: bool = False
+    require: str | None = None
     ask_me: bool = False
     trust_input: bool = False
     moot_handover: Provenance = {}
@@ -102,6 +112,17 @@ class Request(BaseModel):
                 raise InputError(f"Duplicate option `{one_line(option, 60)}`. Give each once.")
             seen[fold(option)] = one_line(storable(option))
         return list(seen.values())
+
+    @field_validator("require")
+    @classmethod
+    def _check_require(cls, require: str | None, info: ValidationInfo) -> str | None:
+        options = {fold(it): it for it in info.data.get("options", ())}
+        if require is not None and fold(require) not in options:
+            raise InputError(
+                f"`{one_line(require, 60)}` is required, but is not one of the options. "
+                "Give it as an option, with at least one other."
+            )
+        return require and options[fold(require)]
 
     @field_validator("attachments")
     @classmethod

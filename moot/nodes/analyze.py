@@ -2,6 +2,7 @@
 
 from moot.asking.members import MemberTask, ask_members
 from moot.asking.node_context import NodeContext
+from moot.asking.reading import cannot_draft_yet, read_parts
 from moot.asking.reporting import announce
 from moot.panel import Member
 from moot.prompts import instruction
@@ -22,16 +23,24 @@ _NOT_FOR_JURORS = (
 
 
 async def analyze(context: NodeContext, step: Ask) -> list[Entry]:
+    if step.phase == "read":
+        return await read_parts(context, step.members)
     given, run = context.given, context.run
     members, seated = [*map(run.panel.member, step.members)], run.every(SeatEntry)
     jurors = [it for it in members if all(it.name != seat.sender for seat in seated)]
     seats = announce(given, (seat_entry(given, it) for it in jurors if run.panel.jury))
-    return seats + await ask_members(context, step.turn, [_task(context, it) for it in members])
+    tasks = [_task(context, it) for it in members]
+    entries = await cannot_draft_yet(context, tasks) or await ask_members(context, step.turn, tasks)
+    return seats + entries
 
 
 def _task(context: NodeContext, member: Member) -> MemberTask:
     is_juror = context.run.panel.jury
+    without: tuple[str, ...]
     without, notes = (_NOT_FOR_JURORS, [instruction("juror")]) if is_juror else ((), [])
+    # Findings carry the quotes, which a debate and a requirement go by.
+    if context.given["attachments"] and (context.run.require or context.run.panel.debate):
+        without = tuple(it for it in without if it != "key_insights")
     form = answer_form(context.given, context.run, member, Draft, without=without)
     return MemberTask(
         Assignment(member, "analyze", form, notes=notes),

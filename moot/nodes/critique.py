@@ -7,10 +7,11 @@ from moot.guards import roles
 from moot.panel import Member
 from moot.prompts.composing import Assignment, Quote
 from moot.prompts.forms import Form
-from moot.prompts.proposals import cases, guidance, label_prefix, labelled
+from moot.prompts.proposals import blocking_quote, cases, guidance, label_prefix, labelled
 from moot.protocol.deliberation import Deliberation
 from moot.protocol.policy import Ask
 from moot.protocol.replies import Critique, Rating
+from moot.protocol.requirement import blocking_findings
 from moot.protocol.summary import answer_of
 from moot.protocol.transcript import BallotEntry, CritiqueEntry, Entry, RatingEntry
 
@@ -28,7 +29,10 @@ async def critique(context: NodeContext, step: Ask) -> list[Entry]:
 def _critique(run: Deliberation, critic: Member, shown: dict[str, str]) -> MemberTask:
     authors = {label: run.panel.member(run.holders[it][0]) for label, it in shown.items()}
     bound = {label: it for label, it in authors.items() if roles.is_restricted(it)}
+    blocking = labelled("B", run.shuffled(blocking_findings(run.entries), "blocking"))
+    held = [label for label, (member, _) in blocking.items() if member == critic.name]
     choices = {
+        "withdrawn": held,
         "same_conclusion": [*shown] if len(shown) > 1 and not run.options else [],
         "out_of_role": [*bound],
         "ranking": [*shown] if len(shown) > 1 and not critic.advisor else [],
@@ -42,6 +46,7 @@ def _critique(run: Deliberation, critic: Member, shown: dict[str, str]) -> Membe
             critique=reply["critique"],
             labels=shown,
             key_insights=reply["key_insights"],
+            withdrawn=[blocking[label][1] for label in reply.get("withdrawn", ())],
             same_conclusion=[
                 [shown[label] for label in same] for same in reply.get("same_conclusion", ())
             ],
@@ -59,7 +64,9 @@ def _critique(run: Deliberation, critic: Member, shown: dict[str, str]) -> Membe
         return [said, BallotEntry(**same_place, id=f"{said.id}/1", ranking=ranking, labels=shown)]
 
     notes = [f"The author of {label} {roles.bounds(it)}." for label, it in bound.items()]
-    assignment = Assignment(critic, "critique", form, [*guidance(run)], cases(run, shown), notes)
+    notes += [f"Of the blocking findings, yours are: {', '.join(held)}."] if held else []
+    shared = [*blocking_quote(run, blocking), *guidance(run)]
+    assignment = Assignment(critic, "critique", form, shared, cases(run, shown), notes)
     return MemberTask(assignment, record)
 
 

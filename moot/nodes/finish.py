@@ -9,6 +9,7 @@ from moot.asking.graph_input import is_embedded
 from moot.asking.reporting import announce
 from moot.panel import Panel, Roster
 from moot.protocol.policy import End
+from moot.protocol.requirement import judged
 from moot.protocol.summary import accounts, conclusions
 from moot.protocol.transcript import Entry, OutcomeEntry, StopEntry, read, write
 from moot.result import Result
@@ -35,9 +36,10 @@ def conclude(roster: Roster, state: RunState, fields: dict[str, Any]) -> Update:
         panel=roster.name,
         trusted_input=given["trust_input"],
         transcript=[*state["transcript"], *write(closing)],
-        **accounts(read(state["transcript"]), state["seconds"]),
-        **fields,
+        **accounts(entries := read(state["transcript"]), state["seconds"]) | fields,
     )
+    if given["require"]:
+        result.requirement = judged(given["require"], result, entries)
     reply = [AIMessage(result.as_text(), name="moot")]
     # A parent gets only the new message, or one that appends would hold its own twice.
     return {

@@ -89,6 +89,7 @@ def _first_entries(
     yield QuestionEntry(
         **place(given, "user", "guard"),
         question=given["question"],
+        require=given["require"],
         options=given["options"],
         attachments=[attachment["name"] for attachment in given["attachments"]],
         follows=follows,

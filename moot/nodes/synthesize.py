@@ -10,12 +10,21 @@ from moot.asking.node_context import NodeContext
 from moot.guards import roles
 from moot.panel import Member
 from moot.prompts.composing import Assignment, Quote
-from moot.prompts.proposals import answer_form, guidance, label_prefix, labelled, quoted
+from moot.prompts.proposals import (
+    answer_form,
+    blocking_quote,
+    guidance,
+    label_prefix,
+    labelled,
+    quoted,
+    with_places,
+)
 from moot.protocol.deliberation import Deliberation
 from moot.protocol.equality import values_differ
 from moot.protocol.points import Source, credited, findings
 from moot.protocol.policy import Ask
 from moot.protocol.replies import CitedPoint, Revision, WriteUp
+from moot.protocol.requirement import blocking_findings
 from moot.protocol.transcript import CritiqueEntry, Entry, PickEntry, SynthesisEntry
 from moot.state import RunInput
 
@@ -58,8 +67,9 @@ class _Writing:
         run, found = self.run, findings(self.run)
         quotes = [quoted(f"proposal {it}", run.history[-1][by]) for it, by in self.authors.items()]
         quotes += [Quote(f"critique {id}", it.text) for id, it in self.critiques.items()]
-        listed = [f"{id}. {it.text}" for id, it in found.items()]
-        quotes.append(Quote("findings", "\n".join(listed)))
+        listed = {id: (it.text, it.quotes) for id, it in found.items()}
+        quotes.append(Quote("findings", with_places(run, listed)))
+        quotes += blocking_quote(run, labelled("B", blocking_findings(run.entries)))
         if run.open_questions and len(run.panel.drafters) > 1:
             quotes.append(Quote("open questions", "\n".join(run.open_questions)))
         quotes += [

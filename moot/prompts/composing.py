@@ -2,31 +2,28 @@
 
 import random
 import re
-import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache, partial
+from functools import partial
 
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 
-from moot.documents import Attachment, select_passages
+from moot.documents import Attachment
 from moot.errors import CallError
+from moot.evidence.fitting import FENCE_TOKENS, CountTokens, Fitted, View, fit
 from moot.panel import Member
 from moot.prompts import instruction
 from moot.prompts.forms import Form
 from moot.prompts.history import HISTORY_TITLE, fitted_history
 from moot.protocol.phases import PhaseName
+from moot.protocol.transcript import Extent
 from moot.state import RunInput
 
 # The same share in every phase, so that a provider's cache of the prompt's start keeps hitting.
 DOCUMENT_SHARE = 0.6
 RESERVED_TOKENS = 150  # For the chat template and a repair note.
-FENCE_TOKENS = 30
 CUT_MARK = " […]"
 _FENCE_TAG = re.compile(r"<(?=\s*/?\s*data\b)", re.IGNORECASE)
-_ranking = threading.Lock()
-
-CountTokens = Callable[[str], int]
 
 
 @dataclass(frozen=True)
@@ -56,6 +53,10 @@ class Assignment:
     variables: Mapping[str, str] = field(default_factory=dict)
     options: Sequence[Quote] = ()
     """Filled in from the brief, and never shortened."""
+    view: View | None = None
+    """What it is shown of the attachments. Left out, its phase decides that."""
+    part: Extent | None = None
+    """Which part of them that is, if it is reading in parts."""
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,8 @@ class Prompt:
     messages: list[BaseMessage]
     omitted: list[str]
     shared_prefix: int
+    coverage: float
+    """The share of its view that it holds."""
 
 
 Layout = Callable[[str, Sequence[Quote], Assignment], Page]
@@ -129,43 +132,59 @@ def compose(
     share = int((room - count("\n".join([given["question"], *given["options"]]))) * DOCUMENT_SHARE)
     history, forgotten = fitted_history(given, share - FENCE_TOKENS, count)
     conversation = [Quote(HISTORY_TITLE, history)] if history else []
-    documents, omitted = _documents(given, max(share - count(_join(conversation)), 1), count)
-    documents, omitted = [*documents, *conversation], [*forgotten, *omitted]
+    view = assignment.view or View(given["attachments"])
+    documents, fitted = _documents(given, view, max(share - count(_join(conversation)), 1), count)
+    documents, omitted = [*documents, *conversation], [*forgotten, *fitted.omitted]
+    assignment = _with_passages(given, assignment, fitted)
     render = partial(layout, given["date"], [*documents, Quote("question", given["question"])])
     page = render(assignment)
     room -= count(page.system)
     if count(page.text) > room:
         assignment, cuts = _shortened(assignment, lambda it: count(render(it).text) <= room)
         page, omitted = render(assignment), [*omitted, *cuts]
-    return Prompt([SystemMessage(page.system), HumanMessage(page.text)], omitted, len(page.start))
+    return Prompt(
+        [SystemMessage(page.system), HumanMessage(page.text)],
+        omitted,
+        len(page.start),
+        fitted.share,
+    )
 
 
 def _join(quotes: Sequence[Quote]) -> str:
     return "\n\n".join(quote.fenced() for quote in quotes)
 
 
-def _documents(given: RunInput, budget: int, count: CountTokens) -> tuple[list[Quote], list[str]]:
-    """The background, which is served first, and the attachments."""
-    attached = tuple((it["name"], it["text"]) for it in given["attachments"])
-    background = (("background", given["background"]),) if given["background"] else ()
-    quotes: list[Quote] = []
-    omitted: list[str] = []
-    for texts, share in ((background, 2 / 3 if attached else 1), (attached, 1)):
-        if texts:
-            room = int((budget - count(_join(quotes))) * share) - FENCE_TOKENS * len(texts)
-            with _ranking:  # So that one member ranks the passages and the others reuse them.
-                shown, notes = _passages(texts, given["question"], max(room, 1), count)
-            quotes += [Quote(it["name"], it["text"]) for it in shown]
-            omitted += notes
-    return quotes, omitted
+def _documents(
+    given: RunInput, view: View, budget: int, count: CountTokens
+) -> tuple[list[Quote], Fitted]:
+    """The background, which is served first, and the view of the attachments."""
+    quotes, omitted = list[Quote](), list[str]()
+    if text := given["background"]:
+        room = budget * 2 // 3 if view.documents or view.passages else budget
+        background = View([Attachment(name="background", text=text)])
+        fitted = fit(background, given["question"], room, count)
+        quotes, omitted = [Quote(it["name"], it["text"]) for it in fitted.documents], fitted.omitted
+    fitted = fit(view, given["question"], budget - count(_join(quotes)), count)
+    quotes += [Quote(it["name"], it["text"]) for it in fitted.documents]
+    return quotes, replace(fitted, omitted=[*omitted, *fitted.omitted])
 
 
-@lru_cache(maxsize=4)
-def _passages(
-    texts: tuple[tuple[str, str], ...], question: str, budget: int, count: CountTokens
-) -> tuple[list[Attachment], list[str]]:
-    attachments = [Attachment(name=name, text=text) for name, text in texts]
-    return select_passages(attachments, question, budget, count)
+def _with_passages(given: RunInput, assignment: Assignment, fitted: Fitted) -> Assignment:
+    """The assignment with its evidence, and with what it must know of that."""
+    is_draft, shared, notes = (
+        assignment.phase == "analyze",
+        [*assignment.shared],
+        [*assignment.notes],
+    )
+    from_notes = is_draft and assignment.view and assignment.view.is_partial
+    if fitted.passages:
+        shared.insert(0, Quote("your notes" if from_notes else "checked quotes", fitted.passages))
+    if from_notes or (fitted.is_partial and not is_draft):
+        notes.append(instruction("from_notes" if from_notes else "from_quotes"))
+    options = [*assignment.options]
+    if given["require"] and "findings" in assignment.form.schema["properties"]:
+        options.append(Quote("the option under review", given["require"]))
+    return replace(assignment, shared=shared, notes=notes, options=options)
 
 
 def _shortened(

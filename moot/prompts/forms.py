@@ -37,6 +37,9 @@ class Form:
     labels: Sequence[str] = ()
     question: str = ""
     """Neither this nor one of `labels` may pass for a position."""
+    asks_quotes: bool = False
+    """Whether `findings`, each with a quote, are asked for in place of `key_insights`."""
+    asks_blocking: bool = False
 
     @property
     def text_field(self) -> str:
@@ -46,15 +49,27 @@ class Form:
     @cached_property
     def schema(self) -> Schema:
         fields = _properties(self.reply).items()
-        kept = {name: self._narrowed(name, it) for name, it in fields if name not in self.without}
+        unasked = {*self.without, "key_insights" if self._has_findings else "findings"}
+        kept = {name: self._narrowed(name, it) for name, it in fields if name not in unasked}
         about = {"title": self.reply.__name__, "description": "A panel member's reply."}
         return about | _object(kept)
+
+    @property
+    def _has_findings(self) -> bool:
+        return self.asks_quotes and "key_insights" not in self.without
 
     def _narrowed(self, name: str, spec: Schema) -> Schema:
         choices = list(self.choices.get(name, ()))
         text: Schema = {"type": "string", **({"enum": choices} if choices else {})}
         if name == "action":
             return {"description": spec["description"], **text}
+        if name == "findings":
+            fields = dict(spec["items"]["properties"])
+            rule = fields.pop("blocking")["description"]
+            if self.asks_blocking:
+                fields["blocking"] = {"type": "boolean"}
+                spec = spec | {"description": f"{spec['description']}. {rule}"}
+            return spec | {"items": _object(fields)}
         if not choices:
             return spec
         if "anyOf" in spec:
@@ -71,6 +86,8 @@ class Form:
             reply = self.reply.model_validate_json(body).model_dump(exclude=set(self.without))
         except ValidationError as error:
             raise InvalidReplyError(explain(error)) from None
+        if not self._has_findings:
+            reply.pop("findings", None)
         if reply.get("cannot_decide"):  # Then it holds no position, by adoption or otherwise.
             reply |= {"position": ""} | ({"adopt": None} if "adopt" in reply else {})
         elif issubclass(self.reply, Conclusion):

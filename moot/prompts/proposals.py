@@ -10,7 +10,7 @@ from moot.prompts.composing import Quote
 from moot.prompts.forms import Form
 from moot.protocol.deliberation import Deliberation
 from moot.protocol.replies import ModelReply
-from moot.protocol.transcript import GuidanceEntry, ProposalEntry, RatingEntry
+from moot.protocol.transcript import Finding, GuidanceEntry, ProposalEntry, RatingEntry, evidence_in
 from moot.state import RunInput
 
 T = TypeVar("T")
@@ -36,6 +36,20 @@ def quoted(title: str, proposal: ProposalEntry, findings: Iterable[str] = ()) ->
 def cases(run: Deliberation, shown: Mapping[str, str]) -> list[Quote]:
     """One proposal for each labelled position, so that nothing tells how many hold it."""
     return [quoted(f"proposal {label}", run.case_for(it)) for label, it in shown.items()]
+
+
+def with_places(run: Deliberation, findings: Mapping[str, tuple[str, Sequence[str]]]) -> str:
+    """A line for each labelled text, with the places of the quotes whose ids come with it."""
+    evidence, lines = evidence_in(run.entries), []
+    for label, (text, quotes) in findings.items():
+        places = "; ".join(evidence[id].location for id in quotes)
+        lines.append(f"{label}. {text} ({places})" if places else f"{label}. {text}")
+    return "\n".join(lines)
+
+
+def blocking_quote(run: Deliberation, held: Mapping[str, tuple[str, Finding]]) -> list[Quote]:
+    texts = {label: (it.text, [*filter(None, [it.quote])]) for label, (_, it) in held.items()}
+    return [Quote("blocking findings", with_places(run, texts))] if held else []
 
 
 def guidance(run: Deliberation) -> Iterator[Quote]:

@@ -41,6 +41,8 @@ class Deliberation:
     """Whether a person decides in the decider's place."""
     entries: Sequence[Entry]
     turn: int
+    require: str | None = None
+    """The option that the asker requires."""
 
     def after(self, entries: Iterable[Entry]) -> Self:
         entries = [*self.entries, *entries]

@@ -7,7 +7,16 @@ from moot.protocol import replies
 from moot.result import MessageType
 
 PhaseName = Literal[
-    "analyze", "critique", "synthesize", "vote", "decide", "write_up", "review", "gate"
+    "read",
+    "analyze",
+    "critique",
+    "synthesize",
+    "vote",
+    "decide",
+    "write_up",
+    "review",
+    "gate",
+    "requote",
 ]
 
 
@@ -27,6 +36,7 @@ class Phase:
 
 
 PHASES: dict[PhaseName, Phase] = {
+    "read": Phase("analyze", replies.PartNotes, "analysis", "Reading in parts", 0, 0.8),
     "analyze": Phase("analyze", replies.Draft, "analysis", "Drafting", 0, 1),
     "critique": Phase("critique", replies.Critique, "critique", "Critiquing", 1, 0.8),
     "synthesize": Phase("synthesize", replies.Revision, "synthesis", "Revising", 1.6, 1.5),
@@ -35,6 +45,8 @@ PHASES: dict[PhaseName, Phase] = {
     "write_up": Phase("synthesize", replies.WriteUp, "synthesis", "Writing the answer", 1.6, 1.5),
     "review": Phase("critique", replies.Rating, "critique", "Reviewing", 1, 0.4),
     "gate": Phase("gate", replies.Approval, "vote", "At the gate", 1, 0.4),
+    # Asked within another phase's call, so it has no node and no entry of its own.
+    "requote": Phase("", replies.Correction, "analysis", "Correcting a quote", 0, 0.2),
 }
 TITLES = {"guard": "Screening the input"} | {name: it.title for name, it in PHASES.items()}
 ORDER = {name: place for place, name in enumerate(["guard", *PHASES, "finish"])}

@@ -1,9 +1,10 @@
 """What the members found, and who is credited with it. No finding is lost."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from moot.protocol.deliberation import Deliberation
+from moot.protocol.equality import fold
 from moot.protocol.replies import CitedPoint
 from moot.protocol.transcript import CritiqueEntry, DraftEntry
 from moot.protocol.wording import distinct, is_rewording, stems, words
@@ -20,6 +21,7 @@ class Source:
     member: str
     text: str
     is_finding: bool = True
+    quotes: tuple[str, ...] = ()
 
 
 def findings(run: Deliberation) -> dict[str, Source]:
@@ -29,7 +31,16 @@ def findings(run: Deliberation) -> dict[str, Source]:
         said[draft.sender] = [*draft.key_insights] or [draft.rationale or draft.main_response]
     for critique in run.every(CritiqueEntry):
         said.setdefault(critique.sender, []).extend(critique.key_insights)
-    sources = (Source(member, text) for member in said for text in distinct(said[member]))
+    quotes: dict[tuple[str, str], list[str]] = {}
+    for entry in (*run.every(DraftEntry), *run.every(CritiqueEntry)):
+        for it in entry.findings:
+            if it.quote:
+                quotes.setdefault((entry.sender, fold(it.text).rstrip(".")), []).append(it.quote)
+    sources = (
+        Source(member, text, quotes=tuple(quotes.get((member, fold(text).rstrip(".")), ())))
+        for member in said
+        for text in distinct(said[member])
+    )
     return {f"F{number}": it for number, it in enumerate(sources, 1)}
 
 
@@ -43,11 +54,19 @@ def credited(cited: Iterable[CitedPoint], sources: Mapping[str, Source]) -> list
             covered |= {*basis}
     left: list[list[Source]] = []
     for source in (it for it in sources.values() if it.is_finding and it not in covered):
-        if same := next((it for it in left if is_rewording(it[0].text, source.text)), None):
+        if same := next((it for it in left if _is_same(it[0], source)), None):
             same.append(source)
         else:
             left.append([source])
     return [*points, *(_point(same[0].text, same) for same in left)]
+
+
+def _is_same(one: Source, other: Source) -> bool:
+    """Findings that read alike are still two, if they point at different passages."""
+    is_apart = one.quotes and other.quotes and not {*one.quotes} & {*other.quotes}
+    if is_apart and fold(one.text) != fold(other.text):
+        return False
+    return is_rewording(one.text, other.text)
 
 
 def _rests_on(point: str, source: str) -> bool:
@@ -57,8 +76,8 @@ def _rests_on(point: str, source: str) -> bool:
     return len(ours & theirs) >= LEAST_OVERLAP * min(len(ours), len(theirs))
 
 
-def _point(text: str, basis: Iterable[Source], is_disputed: bool = False) -> Point:
+def _point(text: str, basis: Sequence[Source], is_disputed: bool = False) -> Point:
     members = list(dict.fromkeys(it.member for it in basis))
-    if len(members) == 1:
-        return Point(text=text, kind="minority", members=members)
-    return Point(text=text, kind="disputed" if is_disputed else "agreed", members=members)
+    quotes = list(dict.fromkeys(quote for it in basis for quote in it.quotes))
+    kind = "minority" if len(members) == 1 else "disputed" if is_disputed else "agreed"
+    return Point(text=text, kind=kind, members=members, quotes=quotes)

@@ -9,7 +9,9 @@ from moot.panel import Member, Panel
 from moot.protocol import jury, positions
 from moot.protocol.deliberation import Deliberation
 from moot.protocol.equality import fold
+from moot.protocol.parts import unheard_parts
 from moot.protocol.phases import PHASES, PhaseName
+from moot.protocol.requirement import blocking_findings
 from moot.protocol.transcript import (
     AbsenceEntry,
     CallEntry,
@@ -75,6 +77,8 @@ def first_step(run: Deliberation, funds: Funds, resume_at: Mapping[str, Any]) ->
 
 def next_step(run: Deliberation, funds: Funds) -> Step:
     step = _discussion(run, funds)
+    if isinstance(step, Ask) and step.phase == "analyze":
+        return _reading(run, step.members, funds) or step
     if isinstance(step, Ask) or step.status == "failed":
         return step
     return _doubt(run, step, funds) or _write_up(run, step, funds) or _review(run, step, funds)
@@ -104,6 +108,20 @@ def _discussion(run: Deliberation, funds: Funds) -> Step:
     return _turn(run, funds) if run.turn else _drafts(run, funds)
 
 
+def _reading(run: Deliberation, drafters: Sequence[str], funds: Funds) -> Step | None:
+    """Whoever can't take the attachments whole reads every part before anyone drafts."""
+    members = list(map(run.panel.member, drafters))
+    calls: Calls = [("read", it) for it in members for _ in unheard_parts(run, it.name)]
+    if not calls:
+        return None
+    if limit := funds.shortfall([*calls, *(("analyze", it) for it in members)]):
+        error = f"Reading all of the attachments would pass {limit} Or ask again with --skim."
+        return End(
+            status="failed", stop_reason="budget", error=error, resume_at=_at(run, "analyze")
+        )
+    return Ask(phase="read", turn=0, members=list(dict.fromkeys(it.name for _, it in calls)))
+
+
 def _drafts(run: Deliberation, funds: Funds) -> Step:
     panel = run.panel
     wave = jury.next_wave(run) if panel.jury else panel.drafters
@@ -126,6 +144,7 @@ def _drafts(run: Deliberation, funds: Funds) -> Step:
         run.proposals == run.history[0] and len(run.holders) == 1,
     )
     may_end = not panel.advisors and (panel.limits.early_exit or len(panel.drafters) == 1)
+    may_end = may_end and not blocking_findings(run.entries)  # Its holder must hear the others.
     if winner and all_agree and may_end and (panel.authority == "tally" or run.is_unanimous):
         return _won(run, winner, funds)
     if _affords_turn(run, funds):
@@ -135,7 +154,7 @@ def _drafts(run: Deliberation, funds: Funds) -> Step:
 
 def _affordable(run: Deliberation, wave: Calls, funds: Funds) -> list[Member]:
     """As much of a jury's wave as the budget allows, unless it has moved on without it."""
-    if any(it.phase != "analyze" for it in run.said(CallEntry)):
+    if any(it.phase not in ("read", "analyze") for it in run.said(CallEntry)):
         return []
     later = reserved(run, "analyze") if run.seats else []
     return [it for n, (_, it) in enumerate(wave, 1) if not funds.shortfall(wave[:n] + later)]
@@ -143,7 +162,7 @@ def _affordable(run: Deliberation, wave: Calls, funds: Funds) -> list[Member]:
 
 def _verdict(run: Deliberation, is_cut_short: bool, funds: Funds) -> Step:
     """What follows a jury's last wave."""
-    if run.panel.debate and jury.is_split(run):
+    if (run.panel.debate and jury.is_split(run)) or blocking_findings(run.entries):
         if _affords_turn(run, funds):
             return _turn(run.at(1), funds)
         is_cut_short = True
@@ -195,7 +214,9 @@ def _critics(run: Deliberation) -> list[Member]:
     panel = run.panel
     is_split = len(run.holders) > 1 or len(run.proposals) < len(run.history[-1])
     seats_argue = len(panel.drafters) > 1 and (
-        is_split or not (panel.limits.early_exit and run.tally.winner())
+        is_split
+        or not (panel.limits.early_exit and run.tally.winner())
+        or blocking_findings(run.entries)
     )
     # Advisors have had their say on an answer that only the reviewer still wants changed.
     advisors = [] if _was_returned(run) else panel.advisors
@@ -291,7 +312,7 @@ def no_quorum(run: Deliberation, phase: str, count: int, needed: int) -> End | N
     if count >= needed:
         return None
     by_reason: dict[str, list[str]] = {}
-    latest = {it.sender: it.absent for it in run.every(AbsenceEntry) if not it.retried}
+    latest = {it.sender: it.absent for it in run.every(AbsenceEntry) if not (it.retried or it.part)}
     for member, why in latest.items():
         by_reason.setdefault(why, []).append(member)
     reasons = " ".join(f"{', '.join(names)}: {why}" for why, names in by_reason.items())
@@ -306,6 +327,8 @@ def _at(run: Deliberation, phase: str) -> dict[str, Any]:
 def reserved(run: Deliberation, phase: PhaseName) -> Calls:
     """The calls that ending the run may need after `phase`: the decider's and the reviewer's."""
     panel, calls = run.panel, Calls()
+    if phase == "read":
+        return [*(("analyze", it) for it in jury.expected_seats(panel)), *reserved(run, "analyze")]
     may_deadlock = len(panel.drafters) > 1 and not run.has_person
     if panel.decider and may_deadlock and phase in ("analyze", "critique", "synthesize", "vote"):
         calls.append(("decide", panel.decider))
@@ -356,7 +379,8 @@ def expected_calls(panel: Panel) -> Calls:
 def is_settled(run: Deliberation, phase: PhaseName, unheard: Sequence[Member]) -> bool:
     """Whether the run's winner is the same whatever these members reply in `phase`, if anything."""
     panel = run.panel
-    is_final = panel.authority == "tally" and not panel.reviewer
+    # Under a requirement, any critique may raise or withdraw a blocking finding.
+    is_final = panel.authority == "tally" and not (panel.reviewer or run.require)
     if phase not in ("critique", "vote") or not is_final or any(it.advisor for it in unheard):
         return False
     absent = {it.sender for it in run.said(AbsenceEntry, phase)}

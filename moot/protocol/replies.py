@@ -29,6 +29,42 @@ class ModelReply(BaseModel):
     model_config = ConfigDict(defer_build=True)
 
 
+class QuotedFinding(ModelReply):
+    quote: Prose = ""
+    source: Line = ""
+    text: Line
+    blocking: bool = Field(
+        False,
+        description="It is `blocking` only if it alone rules out the option under review: a real "
+        "fault that its quote shows, and never a doubt or a matter of taste",
+    )
+
+
+def _findings(what: str) -> Any:
+    """A form asks for these in place of `key_insights`, when there is something to quote."""
+    return _optional(
+        f"{what}. Each has a `quote` (the few exact words of the material that show it, from one "
+        "place and with nothing left out; code checks it; empty if there are none), its `source` "
+        "(the file), and its `text` (a sentence that stands alone)"
+    )
+
+
+class PartNotes(ModelReply):
+    summary: Prose = Field(
+        description="in a few sentences, what this part adds, with any count or total asked for"
+    )
+    findings: list[QuotedFinding] = _findings("what could bear on the answer, the weightiest first")
+
+
+class CorrectedQuote(ModelReply):
+    number: int
+    quote: Prose
+
+
+class Correction(ModelReply):
+    quotes: list[CorrectedQuote] = _optional("for each finding, its `number` and the new `quote`")
+
+
 class Conclusion(ModelReply):
     main_response: Prose = Field(description="your full answer, in Markdown")
     position: Line = Field(
@@ -38,6 +74,7 @@ class Conclusion(ModelReply):
     key_insights: list[Line] = _optional(
         "each distinct finding that the asker must not miss, as a sentence that stands alone"
     )
+    findings: list[QuotedFinding] = _findings("each distinct finding that the asker must not miss")
     would_change_if: Line = Field("", description="the fact that would change your conclusion")
     confidence: float = Field(ge=0, le=1, description="the chance that you are right, from 0 to 1")
     cannot_decide: bool = Field(
@@ -56,6 +93,11 @@ class Critique(ModelReply):
         description="for each proposal, by its label: what is wrong, and what is worth keeping"
     )
     key_insights: list[Line] = _optional("anything important that every proposal missed")
+    findings: list[QuotedFinding] = _findings("anything important that every proposal missed")
+    withdrawn: list[Line] = _optional(
+        "the labels of your own blocking findings that you now see are wrong or don't block; "
+        "never give one up just to agree"
+    )
     same_conclusion: list[list[Line]] = _optional(
         "groups of labels whose proposals would have the asker do or believe the same thing"
     )

@@ -1,5 +1,6 @@
 """From a transcript to the fields of a result."""
 
+import math
 from collections.abc import Sequence
 from statistics import fmean
 from typing import Any
@@ -12,13 +13,15 @@ from moot.protocol.transcript import (
     AbsenceEntry,
     CallEntry,
     CritiqueEntry,
+    DraftEntry,
     Entry,
     QuestionEntry,
     SkipEntry,
+    evidence_in,
     usage_of,
 )
 from moot.protocol.wording import distinct
-from moot.result import Absence, Dissent, Violation
+from moot.result import Absence, Dissent, Evidence, Requirement, Violation
 
 
 def accounts(entries: Sequence[Entry], seconds: float) -> dict[str, Any]:
@@ -35,8 +38,9 @@ def accounts(entries: Sequence[Entry], seconds: float) -> dict[str, Any]:
         match entry:
             case QuestionEntry(stage=None):
                 found |= {"options": entry.options, "attachments": entry.attachments}
+                found["requirement"] = entry.require and Requirement(option=entry.require)
                 found["follows"], unseen = entry.follows, entry.omitted
-            case AbsenceEntry(retried=False):
+            case AbsenceEntry(retried=False, part=None):
                 absent[entry.sender] = entry.absent
             case SkipEntry():
                 doing = TITLES[entry.phase].lower()
@@ -47,11 +51,32 @@ def accounts(entries: Sequence[Entry], seconds: float) -> dict[str, Any]:
                     Violation(member=member, reason=reason, outcome="flagged")
                     for member, reason in entry.flagged.items()
                 ]
-    return found | {
-        "absent": [Absence(member=member, reason=reason) for member, reason in absent.items()],
-        "omitted": unseen
-        + [f"{', '.join(dict.fromkeys(who))}: {note}" for note, who in omitted.items()],
-        "usage": usage_of(entries, seconds),
+    return (
+        found
+        | _evidence(entries)
+        | {
+            "absent": [Absence(member=member, reason=reason) for member, reason in absent.items()],
+            "omitted": unseen
+            + [f"{', '.join(dict.fromkeys(who))}: {note}" for note, who in omitted.items()],
+            "usage": usage_of(entries, seconds),
+        }
+    )
+
+
+def _evidence(entries: Sequence[Entry]) -> dict[str, Any]:
+    shares = [it.coverage for it in entries if isinstance(it, DraftEntry) and it.coverage]
+    dropped = (
+        f"{entry.sender} gave a quote that is not in the material, for: {it.text}"
+        for entry in entries
+        if isinstance(entry, CallEntry)
+        for it in entry.findings
+        if it.dropped_quote
+    )
+    return {
+        "evidence": [Evidence(**dict(it)) for it in evidence_in(entries).values()],
+        "unverified": distinct(dropped),
+        # Rounded down, so that only all of it makes 1.
+        "coverage": math.floor(1000 * fmean(shares)) / 1000 if shares else None,
     }
 
 
@@ -95,6 +120,13 @@ def _decision(run: Deliberation, position: str) -> dict[str, Any]:
     case, holders = run.case_for(position), run.holders[position]
     fields: dict[str, Any] = {
         "answer": case.main_response,
+        "unverified": [
+            *_evidence(run.entries)["unverified"],
+            *(
+                f"The answer quotes words that are not in the material: {it}"
+                for it in case.unsourced
+            ),
+        ],
         "would_change_if": case.would_change_if or None,
         "support": round(run.tally.drafts[position] / run.tally.received, 3),
         "chance": run.chances.get(position),

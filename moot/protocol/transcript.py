@@ -1,19 +1,48 @@
 """The record of a run: one class for each kind of entry, and their shape on the wire."""
 
+import hashlib
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from functools import cache
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
 from moot.protocol.format1 import upgraded
-from moot.result import DecidedBy, MessageType, Point, Rejected, Status, StopReason, Usage
+from moot.result import DecidedBy, Evidence, MessageType, Point, Rejected, Status, StopReason, Usage
 
 Message = dict[str, Any]
 """An entry as it is stored and sent: the fields of a `TranscriptMessage`."""
 
 _ENVELOPE = ("sender", "receiver", "timestamp")
+
+
+class Excerpt(Evidence):
+    """Evidence as the transcript keeps it. Only a quote has `surroundings`."""
+
+    surroundings: str = ""
+
+    @classmethod
+    def of(cls, source: str, place: str, text: str, surroundings: str = "") -> Self:
+        """Its id comes from its content, so calls that run at once give the same words one id."""
+        id = "E" + hashlib.sha256(f"{source}\0{place}\0{text}".encode()).hexdigest()[:10]
+        return cls(id=id, source=source, place=place, text=text, surroundings=surroundings)
+
+
+class Finding(BaseModel, frozen=True, defer_build=True):
+    text: str
+    quote: str | None = None
+    """The id of the evidence that backs it."""
+    blocking: bool = False
+    dropped_quote: str | None = None
+    """What the member gave as its quote, though no source holds it."""
+
+
+class Extent(BaseModel, frozen=True, defer_build=True):
+    """A part of the attachments, in characters, counting through each in turn."""
+
+    start: int
+    end: int
 
 
 class Entry(BaseModel):
@@ -32,6 +61,8 @@ class Entry(BaseModel):
     turn: int
     stage: str | None = None
     attempt: int | None = None
+    evidence: list[Excerpt] = []
+    """It joins the result's, and is shown to every member once the drafts are in."""
 
     def to_wire(self) -> Message:
         fields = self.model_dump()
@@ -60,6 +91,7 @@ class QuestionEntry(Entry):
     question: str
     options: list[str]
     attachments: list[str]
+    require: str | None = None
     follows: str | None = None
     omitted: list[str] = []
     """What no member was shown of the conversation so far."""
@@ -80,6 +112,29 @@ class CallEntry(Entry):
     model: str | None = None
     omitted: list[str] = []
     violations: list[dict[str, str]] = []
+    findings: list[Finding] = []
+    """Its `key_insights` with their quotes, if there was anything to quote."""
+    part: Extent | None = None
+    """What it was to read, if that was only a part."""
+    coverage: float | None = None
+    """The share that it was shown: of its part or, for a draft, of the attachments."""
+
+
+class OverflowEntry(CallEntry):
+    """The attachments, or its `part` of them, were too long for a member: it is to read `parts`."""
+
+    kind: Literal["overflow"] = "overflow"
+    room: int
+    """The bytes that fit."""
+    parts: list[Extent]
+
+
+class ReadingEntry(CallEntry):
+    """A member's notes on one part of the attachments."""
+
+    wire_type = "analysis"
+    kind: Literal["reading"] = "reading"
+    summary: str
 
 
 class AbsenceEntry(CallEntry):
@@ -111,6 +166,8 @@ class ProposalEntry(CallEntry):
     confidence: float
     cannot_decide: bool
     action: str | None = None
+    unsourced: list[str] = []
+    """The start of each quotation in `main_response` that no source holds."""
 
 
 class DraftEntry(ProposalEntry):
@@ -141,6 +198,8 @@ class CritiqueEntry(CallEntry):
     same_conclusion: list[list[str]] = []
     flagged: dict[str, str] = {}
     """By member: how its proposal seemed out of role."""
+    withdrawn: list[Finding] = []
+    """Its own blocking findings that it no longer holds."""
 
 
 class BallotEntry(CallEntry):
@@ -199,6 +258,8 @@ AnyEntry = Annotated[
     | GuidanceEntry
     | AbsenceEntry
     | SkipEntry
+    | OverflowEntry
+    | ReadingEntry
     | DraftEntry
     | SynthesisEntry
     | CritiqueEntry
@@ -211,7 +272,23 @@ AnyEntry = Annotated[
     Field(discriminator="kind"),
 ]
 # Left off the wire when they are empty.
-_OPTIONAL = ("stage", "attempt", "usage", "model", "omitted", "violations", "retried", "follows")
+_OPTIONAL = (
+    "stage",
+    "attempt",
+    "usage",
+    "model",
+    "omitted",
+    "violations",
+    "retried",
+    "follows",
+    "evidence",
+    "findings",
+    "part",
+    "coverage",
+    "unsourced",
+    "withdrawn",
+    "require",
+)
 
 
 @cache
@@ -232,6 +309,11 @@ def write(entries: Iterable[Entry]) -> list[Message]:
     return [entry.to_wire() for entry in entries]
 
 
+def evidence_in(entries: Iterable[Entry]) -> dict[str, Excerpt]:
+    """By id, in the order found."""
+    return {it.id: it for entry in entries for it in entry.evidence}
+
+
 def usage_of(entries: Iterable[Entry], seconds: float = 0) -> Usage:
     """What these entries cost, with the wall time given, since calls overlap."""
     total = Usage.total(it.usage for it in entries if isinstance(it, CallEntry) and it.usage)
@@ -246,7 +328,8 @@ def reopened(entries: Iterable[Entry]) -> tuple[list[Entry], dict[str, Any]]:
     def reopen(entry: Entry) -> Entry:
         if not isinstance(entry, AbsenceEntry):
             return entry
-        is_there = (entry.phase, entry.turn) == (point.get("phase"), point.get("turn"))
+        phase = "analyze" if entry.phase == "read" else entry.phase  # Drafts wait on their parts.
+        is_there = (phase, entry.turn) == (point.get("phase"), point.get("turn"))
         return entry.model_copy(update={"lasting": False, "retried": entry.retried or is_there})
 
     return [reopen(it) for it in entries if not isinstance(it, StopEntry)], point

@@ -25,7 +25,10 @@ def _record(result: Result) -> Iterator[str]:
     def bullets(lines: Iterable[str]) -> str:
         return "\n".join(f"- {as_line(line)}" for line in lines)
 
-    yield f"# {as_line(result.title or one_line(result.position or result.question, 100))}"
+    title = result.title or one_line(result.position or result.question, 100)
+    basis = result.partial_basis()
+    yield f"# {as_line(f'{title} ({basis})' if basis else title)}"
+    yield f"**{as_line(result.requirement.as_text())}**" if result.requirement else ""
     began = [datetime.fromisoformat(it.timestamp).astimezone() for it in result.transcript[:1]]
     date = [f"Date: {it:%Y-%m-%d %H:%M} UTC{it.isoformat()[-6:]}" for it in began]
     yield bullets([*date, f"Status: {how(result)} {trust(result)}"])

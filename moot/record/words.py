@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from moot.protocol.format1 import is_format_1
-from moot.protocol.transcript import BallotEntry, DraftEntry, read
+from moot.protocol.transcript import BallotEntry, DraftEntry, ReadingEntry, evidence_in, read
 from moot.result import Result
 from moot.text import as_sentence, dollars
 
@@ -33,6 +33,8 @@ def how(result: Result) -> str:
         if result.decided_by
         else result.status.capitalize()
     ]
+    if basis := result.partial_basis():
+        parts[0] += f", {basis}"
     if result.tied:
         parts.append("a tie was drawn by lot")
     if result.turns and not result.stages:
@@ -66,10 +68,13 @@ def sections(result: Result) -> dict[str, list[str]]:
     """What stands below the answer, as plain lines under headings."""
     review = result.review
     found: dict[str, Sequence[str | None]] = {
+        "Blocking": result.cited(result.requirement.blocking if result.requirement else ()),
         "Reason": [result.reason],
         "Review": [f"{review.rating}/5. {review.explanation}"] if review else [],
         "Stages": list(_stage_lines(result)),
         **(_format_1_findings(result) if is_format_1(result) else _findings(result)),
+        "Evidence": _other_evidence(result),
+        "Not verified": result.unverified,
         "Absent": [f"{it.member}: {it.reason}" for it in result.absent],
         "Not awaited": [f"{it.member}: {it.reason}" for it in result.not_awaited],
         "Not consulted": result.not_consulted,
@@ -84,7 +89,7 @@ def sections(result: Result) -> dict[str, list[str]]:
 
 def _findings(result: Result) -> dict[str, Sequence[str | None]]:
     def points(kind: str) -> list[str]:
-        return [it.as_text() for it in result.points if it.kind == kind]
+        return result.cited(it for it in result.points if it.kind == kind)
 
     return {
         "Agreed": points("agreed"),
@@ -101,6 +106,15 @@ def _findings(result: Result) -> dict[str, Sequence[str | None]]:
         "Next steps": result.next_steps,
         "Tally": [] if result.stages or len(result.tally) < 2 else list(_tally_lines(result)),
     }
+
+
+def _other_evidence(result: Result) -> list[str]:
+    """What no point shows, but for the passages that were only noted while reading."""
+    entries = read(result.transcript) if result.evidence else []
+    used = evidence_in(it for it in entries if not isinstance(it, ReadingEntry))
+    points = [*result.points, *(result.requirement.blocking if result.requirement else ())]
+    shown = {id for it in points for id in it.quotes}
+    return [it.as_text() for id, it in used.items() if id not in shown]
 
 
 def _format_1_findings(result: Result) -> dict[str, Sequence[str | None]]:

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
-from moot.guards.budget import ANSWER_TOKENS, expected, size_of
+from moot.guards.expecting import ANSWER_TOKENS, InputSize, expected, expected_parts, size_of
 from moot.guards.request import Request
 from moot.models.prices import price_of
 from moot.panel import Panel, model_name
 from moot.protocol.conversation import texts_of
+from moot.protocol.jury import expected_seats
 from moot.protocol.policy import expected_calls
 from moot.result import Estimate, Usage
 from moot.runs.plans import Plan
@@ -16,19 +17,21 @@ from moot.workflow.definition import PERSON, Workflow
 def estimate(plan: Plan, request: Request) -> Estimate:
     """For a seated plan. A panel is taken to differ once, and a stage to pass its gate at once."""
     texts = [request.question, request.background, *texts_of(request.history)]
-    size = size_of([*texts, *request.options], request.attachments)
+    size = size_of([*texts, *request.options], request.attachments, request.skim)
     calls = _of_workflow(plan, size) if isinstance(plan, Workflow) else _of_panel(plan, size)
     unpriced = {model_name(it.model) for it in plan.members if price_of(it).is_assumed}
     usage = dict(Usage.total(calls))
-    return Estimate(**usage, max_cost=plan.limits.max_cost, unpriced=sorted(unpriced))
+    panels = map(plan.panel_for, plan.stages) if isinstance(plan, Workflow) else [plan]
+    parts = sum(expected_parts(it, size) for panel in panels for it in expected_seats(panel))
+    return Estimate(**usage, parts=parts, max_cost=plan.limits.max_cost, unpriced=sorted(unpriced))
 
 
-def _of_panel(panel: Panel, size: int) -> Iterator[Usage]:
+def _of_panel(panel: Panel, size: InputSize) -> Iterator[Usage]:
     for phase, member in expected_calls(panel):
         yield expected(phase, member, len(panel.drafters), size)
 
 
-def _of_workflow(workflow: Workflow, size: int) -> Iterator[Usage]:
+def _of_workflow(workflow: Workflow, size: InputSize) -> Iterator[Usage]:
     for stage in workflow.stages:
         handoffs = ANSWER_TOKENS * len(workflow.dependencies(stage))
         yield from _of_panel(workflow.panel_for(stage), size + handoffs)

@@ -17,7 +17,7 @@ from moot.events import Event
 from moot.guards.pairing import check_pairing
 from moot.guards.request import Request, checked_text
 from moot.loading import collector_paused
-from moot.panel import Overrides
+from moot.panel import Overrides, Panel
 from moot.panel.definition import Source
 from moot.result import Estimate, Result, Status
 from moot.runs.configured import open_dispatcher, open_store
@@ -117,6 +117,13 @@ class Runs:
         if isinstance(plan, Workflow) and request.options:
             raise InputError("A workflow takes no options. Leave them out, or ask a panel.")
         check_pairing(plan)
+        # A calling panel wants this one's blocking findings, and judges the requirement itself.
+        is_judged = request.require and not request.moot_handover.get("callers")
+        if is_judged and isinstance(plan, Panel) and len(plan.drafters) == 1:
+            raise InputError(
+                f"A requirement takes a consensus or a vote, and `{plan.name}` has one seat. "
+                "Choose a panel with more, such as `review`."
+            )
         if not follow_up:
             return request
         result = await self.get(follow_up, owner)

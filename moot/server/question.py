@@ -72,6 +72,8 @@ class Question(Untrusted):
     history: Annotated[list[EarlierMessage], Field(fail_fast=True)] | None = Field(
         default=None, description="The conversation so far, oldest first, in place of `follow_up`."
     )
+    skim: bool = Field(default=False, description="Read only passages of what doesn't fit.")
+    require: str | None = Field(default=None, description="An option to judge as `requirement`.")
     ask_me: bool = Field(default=False, description="Pause for a person if no position wins.")
     max_cost: MaxCost = None
     stop_at_max_cost: bool = Field(

@@ -15,7 +15,7 @@ from moot.asking.reporting import emit
 from moot.bridge import node, run_subgraph
 from moot.errors import MootError
 from moot.graph import Graph, build_graph
-from moot.guards.budget import expected, size_of
+from moot.guards.expecting import expected, size_of
 from moot.panel import Panel
 from moot.protocol.conversation import texts_of
 from moot.protocol.policy import no_quorum

@@ -68,11 +68,11 @@ def test_text_that_cannot_be_stored_is_replaced():
     assert (result.question, result.answer) == ("Odd \ufffd and \ufffd?", "a\ufffdb")
 
 
-def test_a_long_document_is_narrowed_to_its_relevant_passages():
+def test_a_skim_narrows_a_long_document_to_its_relevant_passages():
     filler = "".join(f"Section {n} describes the office furniture.\n\n" for n in range(3000))
     Path("plan.md").write_text(f"{filler}The ferry costs 42 crowns.\n\n{filler}")
     model = says("A")
     panel = Panel(members=[Member(name="a", role="r", model=model, context_window=4096)])
-    result = ask("What does the ferry cost?", panel=panel, attachments=["plan.md"])
+    result = ask("What does the ferry cost?", panel=panel, attachments=["plan.md"], skim=True)
     assert "42 crowns" in model.asked[0].prompt and len(model.asked[0].prompt) < 9000
     assert "plan.md" in result.omitted[0]

@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from moot import Member
+from moot.asking.graph_input import input_of
+from moot.guards.request import Request
 from moot.models.local.prompting import SHORT_QUESTION_CHARACTERS, fenced, local_layout
-from moot.nodes.guard import input_of
 from moot.prompts.composing import Assignment, Quote, compose
 from moot.prompts.forms import Form
 from moot.protocol.replies import Critique, Draft
@@ -16,7 +17,7 @@ MEMBER = Member(name="m", role="Painter")
 
 def plain(question, phase, form, **parts):
     assignment = Assignment(MEMBER, phase, form, **parts)
-    prompt = compose(input_of({"question": question}), assignment, 10_000, len, local_layout)
+    prompt = compose(input_of(Request(question=question)), assignment, 10_000, len, local_layout)
     return "\n".join(message.text for message in prompt.messages)
 
 

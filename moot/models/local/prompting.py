@@ -12,10 +12,10 @@ from moot.text import one_line
 SHORT_QUESTION_CHARACTERS = 2000  # Short enough for each member to read apart.
 ANSWER_WORDS = 300
 _PACKAGE = "moot.models.local.prompts"
-_OWN_WORDING = ("analyze", "critique", "synthesize", "write_up")
+_OWN_WORDING = ("read", "analyze", "critique", "synthesize", "write_up")
 # A small model fills these at random, and a wrong merge would fake agreement.
 _LEFT_OUT = {
-    "Critique": ("key_insights", "same_conclusion", "out_of_role"),
+    "Critique": ("key_insights", "findings", "withdrawn", "same_conclusion", "out_of_role"),
     "WriteUp": ("rejected", "questions_for_others"),
     "Revision": ("rejected", "questions_for_others", "points", "title"),
 }
@@ -28,6 +28,11 @@ _CHANGES: dict[str, dict[str, Any]] = {
     },
     "would_change_if": {"title": "main risk"},
     "key_insights": {"maxItems": 2, "description": "the points that matter most, a sentence each"},
+    "findings": {
+        "maxItems": 2,
+        "description": "the points that matter most: the exact words that show each, and the point",
+    },
+    "quotes": {"maxItems": 2},
     "questions_for_others": {"maxItems": 1},
     "points": {
         "maxItems": 3,
@@ -52,6 +57,11 @@ _WORDS = {
     "position": (1, 14),
     "rationale": (4, 14),
     "key_insights": (4, 14),
+    "findings.quote": (3, 40),
+    "findings.source": (1, 3),
+    "findings.text": (4, 16),
+    "quotes.quote": (3, 40),
+    "summary": (3, 50),
     "questions_for_others": (4, 12),
     "next_action": (3, 12),
     "next_steps": (3, 12),

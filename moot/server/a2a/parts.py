@@ -19,7 +19,7 @@ from moot.a2a.parts import SAFEGUARD, is_remote
 from moot.a2a.wire import GUARD, MEMBER, RemoteTask
 from moot.asking.graph_input import input_of
 from moot.asking.member import MemberCall
-from moot.errors import CallError, GuardError, InputError, SetupError
+from moot.errors import CallError, DocumentsTooLongError, GuardError, InputError, SetupError
 from moot.guards.callers import refuse_circle
 from moot.guards.history import screened_history
 from moot.guards.request import Request
@@ -117,11 +117,14 @@ class MemberAgent(PartAgent):
                 )
             given["history"], withheld = await screened_history(given["history"], roster)
             assignment = remote_task.assignment(
-                self._member, request.options, await self._harmless(remote_task.notes)
+                self._member, request, await self._harmless(remote_task.notes)
             )
             config = {"run_name": self._member.name, "tags": [f"phase:{remote_task.phase}"]}
             options = {"config": config, "max_cost": roster.limits.max_cost}
             reply = await (call := MemberCall(given, roster, assignment, options=options)).reply()
+        except DocumentsTooLongError as error:  # The caller will send them in parts.
+            usage = call.account["usage"].model_dump()
+            return _message(str(error), {"reply": {}, "usage": usage, "room": error.room})
         except (CallError, GuardError, SetupError) as error:
             lasting = getattr(error, "lasting", True)
             return _ended(TaskState.TASK_STATE_FAILED, str(error), {"lasting": lasting})
@@ -129,7 +132,8 @@ class MemberAgent(PartAgent):
         lines = [reply.get("position"), *(text if isinstance(text, list) else [text])]
         usage, omitted = call.account["usage"].model_dump(), withheld + call.account["omitted"]
         data = {"reply": reply, "usage": usage, "omitted": omitted}
-        return _message("\n\n".join(filter(None, lines)), data)
+        data["coverage"] = call.account["coverage"]
+        return _message("\n\n".join(it for it in lines if it and isinstance(it, str)), data)
 
     async def _first_block(self, texts: list[tuple[str, str]]) -> Block | None:
         """Every phase brings the same documents again, and each needs screening only once."""

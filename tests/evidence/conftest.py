@@ -1,0 +1,1 @@
+from tests.vendors.fixtures import quick_retries, vendor  # noqa: F401
