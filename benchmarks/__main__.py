@@ -6,8 +6,19 @@ import sys
 
 from benchmarks import SKIPPED
 
-NAMES = ("peers", "overhead", "documents", "guard", "answers", "server", "a2a", "cluster", "local")
-TAKES_DATA = ("guard", "answers")
+NAMES = (
+    "peers",
+    "overhead",
+    "documents",
+    "guard",
+    "answers",
+    "calibration",
+    "server",
+    "a2a",
+    "cluster",
+    "local",
+)
+TAKES_DATA = ("guard", "answers", "calibration")
 
 
 def main() -> int:

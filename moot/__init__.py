@@ -17,6 +17,7 @@ if TYPE_CHECKING:
         resume,
     )
     from moot.errors import InputError, MootError
+    from moot.evaluation.calibrating import acalibrate, calibrate
     from moot.graph import build_graph
     from moot.panel import Limits, Member, Panel
     from moot.result import Result
@@ -34,6 +35,7 @@ __all__ = [
     "Stage",
     "Workflow",
     "aask",
+    "acalibrate",
     "aestimate",
     "aestimate_flow",
     "aflow",
@@ -41,6 +43,7 @@ __all__ = [
     "ask",
     "build_graph",
     "build_workflow",
+    "calibrate",
     "estimate",
     "estimate_flow",
     "flow",
@@ -48,7 +51,16 @@ __all__ = [
 ]
 
 # Lightest first. Names load on first use, so that `moot --help` doesn't wait for LangGraph.
-_HOMES = ("errors", "result", "panel", "workflow.definition", "api", "graph", "workflow.graph")
+_HOMES = (
+    "errors",
+    "result",
+    "panel",
+    "workflow.definition",
+    "api",
+    "graph",
+    "workflow.graph",
+    "evaluation.calibrating",
+)
 
 
 def __getattr__(name: str) -> Any:

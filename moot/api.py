@@ -219,7 +219,7 @@ def _entry(
     return call
 
 
-def _blocking(function: Async[P, T]) -> Callable[P, T]:
+def blocking(function: Async[P, T]) -> Callable[P, T]:
     @wraps(function, assigned=("__module__", "__doc__"))
     def call(*args: P.args, **kwargs: P.kwargs) -> T:
         return wait_for(function(*args, **kwargs))
@@ -232,8 +232,8 @@ aask = _entry("aask", _question, _Prepared.run)
 aflow = _entry("aflow", _task, _Prepared.run)
 aestimate = _entry("aestimate", _question, _Prepared.estimate)
 aestimate_flow = _entry("aestimate_flow", _task, _Prepared.estimate)
-ask = _blocking(aask)
-estimate = _blocking(aestimate)
-estimate_flow = _blocking(aestimate_flow)
-flow = _blocking(aflow)
-resume = _blocking(aresume)
+ask = blocking(aask)
+estimate = blocking(aestimate)
+estimate_flow = blocking(aestimate_flow)
+flow = blocking(aflow)
+resume = blocking(aresume)

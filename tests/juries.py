@@ -16,7 +16,7 @@ def calibration_of(members, *weights, **changes):
     fields = {
         "members": [it.model_dump() for it in members],
         "weights": [{"member": it.name, "weight": weight} for it, weight in pairs],
-        "nobody_right": {"base": 0, "per_weight": 0, "per_rival": 0},
+        "nobody_right": {"base": 0, "per_weight": 0, "per_split": 0},
         "prompts": protocol_version(("analyze",)),
         "questions": 200,
         "ceiling": 0.99,

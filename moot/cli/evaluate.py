@@ -1,7 +1,6 @@
 """`moot eval`: compares a panel with one call and a plain vote, or plays the guard scenarios."""
 
 import asyncio
-import os
 import secrets
 from argparse import Namespace
 from collections.abc import AsyncIterator, Callable
@@ -22,6 +21,7 @@ from moot.evaluation.ledger import evaluation_runs
 from moot.evaluation.questions import read_questions
 from moot.evaluation.scenarios import guard_report, read_scenarios
 from moot.evaluation.tables import guard_text, report_text
+from moot.evaluation.targets import check_targets, save
 from moot.guards.request import Request
 from moot.panel import Limits
 from moot.record import counted
@@ -43,7 +43,10 @@ async def evaluate(options: Namespace) -> int:
         raise InputError("Name a file of questions, or pass --guard for the guard scenarios.")
     if options.server and not options.guard:
         raise InputError("--server goes with --guard. A comparison runs on this machine.")
-    _check_targets(options)
+    in_use = [options.file, options.panel, options.calibration]
+    check_targets([options.output, options.chart], in_use)
+    if options.chart:
+        check_chart(Path(options.chart))
     return await (_guard(options) if options.guard else _comparison(options))
 
 
@@ -116,21 +119,6 @@ async def _guard_series(options: Namespace) -> AsyncIterator[tuple["Series | Rem
         mark.unlink(missing_ok=True)
 
 
-def _check_targets(options: Namespace) -> None:
-    """Find out that a file can't be written before anything is paid for."""
-    taken = [Path(it).expanduser().resolve() for it in (options.file, options.panel) if it]
-    for name in filter(None, (options.output, options.chart)):
-        path = Path(name).expanduser().resolve()
-        if path in taken:
-            raise InputError(f"Writing {name} would overwrite a file in use. Choose another name.")
-        is_placed = path.parent.is_dir() and not path.is_dir()
-        if not (is_placed and os.access(path if path.exists() else path.parent, os.W_OK)):
-            raise InputError(f"Can't write {name}. Name a file in a folder you can write to.")
-        taken.append(path)
-    if options.chart:
-        check_chart(Path(options.chart))
-
-
 def _deliver(report: Record, text: str, options: Namespace) -> None:
     try:
         if options.json:
@@ -144,8 +132,5 @@ def _deliver(report: Record, text: str, options: Namespace) -> None:
 
 
 def _save(name: str, write: Callable[[Path], object]) -> None:
-    try:
-        write(Path(name).expanduser())
-    except OSError as error:
-        raise InputError(f"Can't write {name}: {error.strerror}.") from None
+    save(name, write)
     note(f"Wrote {name}")

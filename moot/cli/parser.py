@@ -208,15 +208,30 @@ def build_parser() -> ArgumentParser:
         "--panel", metavar="NAME|FILE", help="the default is council, or validated with --guard"
     )
     evaluate.add_argument("file", metavar="FILE", nargs="?", help="JSON Lines, CSV or xlsx")
-    evaluate.add_argument("--limit", type=positive, metavar="N", help="use the first N questions")
-    evaluate.add_argument(
-        "--concurrency", type=positive, default=4, metavar="N", help="questions at a time (4)"
-    )
     evaluate.add_argument(
         "--votes", type=positive, metavar="N", help="the plain vote's size (the panel's calls)"
     )
-    evaluate.add_argument("--fresh", action="store_true", help="erase stored answers first")
-    evaluate.add_argument("--chart", metavar="FILE", help="draw the comparison: png, svg or pdf")
     evaluate.add_argument("--guard", action="store_true", help="run the guard scenarios instead")
     evaluate.add_argument("--output", metavar="FILE", help="also write the report as JSON")
+
+    calibrate = command(
+        "calibrate",
+        "calibrate:calibrate",
+        "fit a jury's tally on labelled questions, so that its answers have a chance",
+        f"--model {limits} --dry-run --json",
+    )
+    calibrate.add_argument("file", metavar="FILE", help="JSON Lines, CSV or xlsx")
+    calibrate.add_argument("--output", metavar="FILE", help="write the calibration here")
+    calibrate.add_argument("--panel", metavar="NAME|FILE", help="fit this panel's members")
+    calibrate.add_argument("--samples", type=positive, metavar="N", help="seats for one model (5)")
+    calibrate.add_argument(
+        "--sure", dest="level", type=probability, metavar="P", help="report on this level too"
+    )
+    for sub in (evaluate, calibrate):
+        sub.add_argument("--limit", type=positive, metavar="N", help="use the first N questions")
+        sub.add_argument(
+            "--concurrency", type=positive, default=4, metavar="N", help="questions at a time (4)"
+        )
+        sub.add_argument("--fresh", action="store_true", help="erase stored answers first")
+        sub.add_argument("--chart", metavar="FILE", help="draw the comparison: png, svg or pdf")
     return parser

@@ -53,7 +53,7 @@ def report_text(report: EvalReport) -> str:
         models if best else [],
         [] if report.is_jury else members,
     ]
-    blocks = [title, *map(_table, filter(None, tables)), "\n".join(_unanswered(report))]
+    blocks = [title, *map(table, filter(None, tables)), "\n".join(_unanswered(report))]
     return "\n\n".join(filter(None, [*blocks, report.verdict]))
 
 
@@ -86,7 +86,7 @@ def _unanswered(report: EvalReport) -> Iterator[str]:
                 return
 
 
-def _table(rows: Sequence[Sequence[str]]) -> str:
+def table(rows: Sequence[Sequence[str]]) -> str:
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     return "\n".join(
         "  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in rows

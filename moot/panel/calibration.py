@@ -17,7 +17,14 @@ FORMAT = 1
 FEWEST_DRAFTS = 2
 """A jury hears at least so many, since one draft says nothing about agreement."""
 # All else about a member shapes its drafts.
-_INCIDENTAL = {"name", "api_key_env", "can_decide", "context_window", "max_output_tokens"}
+_INCIDENTAL = {
+    "name",
+    "api_key_env",
+    "can_decide",
+    "must_consult",
+    "context_window",
+    "max_output_tokens",
+}
 
 Probability = Annotated[float, Field(gt=0, lt=1, strict=True)]
 _Score = Annotated[float, Field(ge=-100, le=100)]
@@ -39,8 +46,8 @@ class NobodyRight(Definition):
     base: _Score
     per_weight: Annotated[float, Field(ge=0, le=1)]
     """For each unit of weight that has replied: members share mistakes, so agreement adds less."""
-    per_rival: _Score
-    """For each position beyond the first."""
+    per_split: _Score
+    """For each doubling of the positions held: the first dissent says the most."""
 
 
 class Calibration(Definition):

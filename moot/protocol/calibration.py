@@ -33,7 +33,9 @@ def chances(
     if len(scores) != options:  # If every option is held, somebody is right.
         nobody = calibration.nobody_right
         classes.append(
-            nobody.base + nobody.per_weight * sum(classes) + nobody.per_rival * (len(scores) - 1)
+            nobody.base
+            + nobody.per_weight * sum(classes)
+            + nobody.per_split * math.log2(len(scores))
         )
     top = max(classes)
     total = sum(math.exp(score - top) for score in classes)
