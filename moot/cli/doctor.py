@@ -22,6 +22,7 @@ from moot.text import one_line, printable, redact
 from moot.tracing import set_up_tracing
 
 MOST_WAITING_SECONDS = 3
+PROBE_SECONDS = 120
 _PROBE = [
     SystemMessage("Reply with one JSON object, and keep each field very short."),
     HumanMessage("Is two plus two four? Your `position` is Yes or No."),
@@ -105,7 +106,12 @@ async def _model(panel: Panel, member: Member) -> str:
         max_cost=panel.limits.max_cost / len(panel.members),
         most_waiting=MOST_WAITING_SECONDS,
     )
-    await call.reply(_PROBE)
+    try:
+        # A local model's time may go on a download.
+        async with asyncio.timeout(None if client.provider == "local" else PROBE_SECONDS):
+            await call.reply(_PROBE)
+    except TimeoutError:
+        raise SetupError(f"No reply to a short question within {PROBE_SECONDS} s.") from None
     window, price = client.window_for(member), price_of(member)
     is_known = member.context_window or client.known_window
     rates = price.rates(0)

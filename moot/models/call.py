@@ -119,7 +119,7 @@ class Call:
 
     async def _with_retries(self, messages: list[BaseMessage]) -> Response:
         retries, timeout = Retries(self.client, self.most_waiting), self.limits.call_timeout
-        is_watched = self.on_text is not None
+        is_watched, failure = self.on_text is not None, None
         self._wanted = WantedRequest(
             self.client, self.member, self.form, messages, timeout, is_watched
         )
@@ -131,7 +131,9 @@ class Call:
                     response = await self._within_deadline()
                 self._steps.succeeded(self.member.reasoning_effort)
                 return response
-            except BudgetError:
+            except BudgetError as error:
+                if failure and failure.lasting:  # It was the lost requests that took the money.
+                    raise CallError(f"{failure.reason} {error}", lasting=True) from None
                 raise
             except Exception as error:
                 failure = self._diagnose(error)

@@ -72,7 +72,7 @@ class Deadline:
         now = time.monotonic()
         # On some systems only the wall clock runs during sleep.
         pause = max(now - due, time.time() - due_by_wall_clock)
-        if pause > min(LONG_PAUSE_SECONDS, self.seconds):
+        if pause > LONG_PAUSE_SECONDS:
             grace = self.seconds if self._server else min(self.seconds, SECONDS_AFTER_WAKING)
             self._left, self._has_slept = grace, True
         else:

@@ -44,7 +44,7 @@ def _any_of(*patterns: str) -> re.Pattern[str]:
 _RETRY_DELAY = re.compile(r"(?:retryDelay\W+|(?:retry|try again) in )(\d+(?:\.\d+)?)(m?)s")
 _QUOTA_IS_SPENT = _any_of(
     r"per[ -]?day|insufficient[_ ](quota|balance|credits)|limit: 0\b|spending (cap|limit)",
-    r"prepayment|credit balance|usage limits|available credits",
+    r"prepayment|credit balance|API usage limits|available credits",
 )
 _BAD_KEY = _any_of(r"API[ _]key")
 _UNKNOWN_MODEL = _any_of(
@@ -116,6 +116,8 @@ def diagnose(
         return it_is("other", lasting=getattr(error, "lasting", True))
     if block := block_reason(getattr(error, "raw_message", None)):
         return Failure("other", block)
+    if _MALFORMED.search(details):  # First, as it quotes the reply, which may hold any words.
+        return it_is("malformed", lasting=False)
     is_limited = status == 429 or isinstance(error, exceptions.ModelRateLimitError)
     most = _number(_TOKENS_A_MINUTE, details) if is_limited or status == 413 else None
     # The estimate of a prompt's size errs high by up to a half.
@@ -129,8 +131,6 @@ def diagnose(
         return it_is("quota", "Raise the quota or add credit, or use another model.")
     if is_limited:
         return it_is("rate_limit", "Resume later, or raise the quota.")
-    if _MALFORMED.search(details):
-        return it_is("malformed", lasting=False)
     if status in (400, 403) and _BLOCKED.search(details):
         return it_is("other", lasting=False)
     if status in (401, 403) or (status == 400 and _BAD_KEY.search(said)):

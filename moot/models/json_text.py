@@ -18,7 +18,7 @@ _START = re.compile(r'\{\s*"')
 _WORD_END = r"(?![A-Za-z])"
 _ESCAPE = re.compile(
     r"(?P<doubled>\\\\)"
-    r"|(?P<path>(?<![\w\\])[A-Z]:(?:\\[A-Za-z_$.][\w$.~-]*)+)"
+    r"|(?P<path>(?<![\w\\])[A-Z]:(?:\\(?!n[A-Z])[A-Za-z_$.][\w$.~-]*(?: [A-Z(][\w()]*){0,2})+)"
     r"|(?P<sure>\\(?:[bfr][A-Za-z]|u(?![0-9a-fA-F]{4})|[^\"/bfnrtu']"
     rf"|(?:times|theta|tilde|triangle[a-z]*|tfrac|therefore|nabla|notin){_WORD_END}|text[a-z]*\{{))"
     rf"|(?P<likely>\\(?:to|top|tanh?|tau|nu|neq?|neg|not|ni){_WORD_END})"
@@ -65,9 +65,9 @@ def readable(partial: str, field: str) -> str:
 
 def with_backslashes_kept(text: str) -> str:
     r"""JSON would read `\frac` as a form feed and "rac", and `C:\new` as two lines."""
-    if "\\" not in text:
+    kinds = {it.lastgroup for it in _ESCAPE.finditer(text)} if "\\" in text else set()
+    if kinds <= {None, "doubled"}:
         return text
-    kinds = {it.lastgroup for it in _ESCAPE.finditer(text)}
 
     def is_meant(found: re.Match[str]) -> bool:
         before = text[max(found.start() - 90, 0) : found.start()]

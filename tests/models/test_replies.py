@@ -52,7 +52,7 @@ async def test_a_thought_does_not_pass_for_the_reply(vendor, says):
 
 async def test_a_reply_that_the_server_itself_rejects_is_repaired_and_paid_for(vendor):
     server = vendor(Groq)
-    rejected = server.error("Failed to generate JSON.", code="json_validate_failed")
+    rejected = server.error("No JSON.", code="json_validate_failed", failed_generation="$5 per day")
     server.behave = first(1, rejected)
     call = await asked(server.member())
     assert "not accepted" in server.asked[-1].prompt and call.usage.output_tokens > 20
@@ -61,6 +61,7 @@ async def test_a_reply_that_the_server_itself_rejects_is_repaired_and_paid_for(v
 MEANT = [
     r"\frac{3}{4}",
     r"C:\new",
+    r"C:\Program Files (x86)\nodejs",
     r"Open D:\temp\new folder or C:\Users\nina\notes.txt",
     r"2 \times 3 = \boxed{6}, \text{so} \beta \neq \sqrt{2}",
     r"$\nu \to \tau$ and \left( x \right)",

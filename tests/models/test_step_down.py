@@ -177,11 +177,14 @@ def test_doctor_sends_what_a_run_sends(vendor, moot, tmp_path):
     assert probe.request["reasoning_effort"] == draft.request["reasoning_effort"]
 
 
-def test_doctor_does_not_wait_out_an_outage(vendor, moot):
+def test_doctor_waits_out_neither_an_outage_nor_a_silence(vendor, moot, monkeypatch):
     server = vendor(OpenAI)
     server.behave = lambda _: server.error("Please try again in 20s.", 503)
     done = moot("doctor", "--model", server.model)
     assert (done.returncode, len(server.asked)) == (1, 1) and "try again in 20s" in done.stdout
+    monkeypatch.setattr("moot.cli.doctor.PROBE_SECONDS", 0.1)
+    server.behave = lambda _: server.hang()
+    assert "No reply to a short question" in moot("doctor", "--model", server.model).stdout
 
 
 @given(st.lists(st.text(min_size=1), min_size=1, max_size=5, unique=True))

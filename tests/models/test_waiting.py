@@ -186,6 +186,14 @@ async def test_a_timeout_is_retried_once_and_both_requests_are_paid_for(vendor):
     assert raised.value.lasting and len(server.asked) == 5
 
 
+async def test_a_timeout_that_leaves_no_money_for_a_retry_is_still_named(vendor):
+    server = vendor(OpenAI)
+    server.behave = lambda _: server.hang()
+    with pytest.raises(CallError, match=r"`call_timeout`.*--max-cost") as raised:
+        await asked(server.member(), limits={"call_timeout": 0.2}, max_cost=0.01)
+    assert raised.value.lasting
+
+
 async def test_a_model_that_is_still_thinking_does_not_time_out(vendor):
     server = vendor(Anthropic)
 
@@ -218,6 +226,12 @@ async def test_a_lost_request_is_not_kept_waiting_by_later_ones():
             async with Deadline(0.1, "server").running():
                 await asyncio.Event().wait()
     traffic.cancel()
+
+
+async def test_time_in_which_the_process_is_frozen_is_no_silence():
+    async with Deadline(0.4).running():
+        time.sleep(0.6)
+        await asyncio.sleep(0.02)
 
 
 async def test_a_request_lost_in_sleep_is_sent_again_soon_after_waking(vendor, monkeypatch):

@@ -27,7 +27,7 @@ MOST_REPLY_TOKENS = 8192
 
 def estimate_tokens(text: str) -> int:
     """Errs high for prose: tokenisers average about four bytes a token."""
-    return len(text.encode()) // 3 + 1
+    return len(text if text.isascii() else text.encode()) // 3 + 1
 
 
 @dataclass(frozen=True)

@@ -33,8 +33,7 @@ class Compatible(Provider):
 
     def build(self, endpoint: Endpoint, key: str | None) -> BaseChatModel:
         model = self._chat_model(endpoint, key, use_responses_api=False)
-        if self.name != "openai":
-            self.drop_usual_headers(model)
+        self.drop_usual_headers(model)
         return model
 
     def drop_usual_headers(self, model: Any) -> None:
@@ -155,7 +154,6 @@ def _listed_window(listed: Any, model_id: str) -> int | None:
     return None
 
 
-ANY_SERVER = Compatible("openai", hosting="either")
 COMPATIBLE = (
     OpenRouter("openrouter", "https://openrouter.ai/api/v1"),
     Compatible("deepseek", "https://api.deepseek.com", refuses=frozenset({"schema"})),

@@ -24,7 +24,8 @@ _FREE_TIER = re.compile("free_?tier", re.IGNORECASE)
 class Gemini(Provider):
     @property
     def address_variables(self) -> Sequence[str]:
-        return [it for it in super().address_variables if ("VERTEX" in it) == uses_vertex()]
+        is_vertex = uses_vertex()
+        return [it for it in super().address_variables if ("VERTEX" in it) == is_vertex]
 
     def needs_key(self, endpoint: Endpoint) -> bool:
         return not uses_vertex()

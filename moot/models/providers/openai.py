@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from langchain_core.language_models import BaseChatModel
 
 from moot.models.providers.base import Arguments, Endpoint, Provider, RequestOptions, given
-from moot.models.providers.compatible import ANY_SERVER, Compatible, response_format
+from moot.models.providers.compatible import Compatible, response_format
 
 _OPENAIS_MODEL = re.compile(r"gpt-[3-9]|chatgpt|o\d\b")
 
@@ -22,7 +22,8 @@ class OpenAI(Compatible):
         return str(model.root_async_client.base_url)
 
     def build(self, endpoint: Endpoint, key: str | None) -> BaseChatModel:
-        model: Any = self._chat_model(endpoint, key)
+        is_other = self is ANY_SERVER  # Its model's name says nothing of which API it has.
+        model: Any = self._chat_model(endpoint, key, use_responses_api=False if is_other else None)
         if model._use_responses_api({}):
             model.store = False  # That API keeps each exchange, unless told not to.
         return model  # type: ignore[no-any-return]
@@ -49,6 +50,7 @@ class OpenAI(Compatible):
         return {"prompt_cache_breakpoint": {"mode": "explicit"}} if takes_marks else None
 
 
+ANY_SERVER = OpenAI("openai", hosting="either")
 OPENAI = OpenAI(
     "openai", "https://api.openai.com/v1", cap_names=("max_completion_tokens", "max_tokens")
 )
