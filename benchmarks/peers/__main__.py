@@ -115,7 +115,8 @@ def mean_and_p95(seconds: list[float]) -> tuple[float, float]:
 
 def report(title: str, times: dict[str, dict[int, dict[str, float]]], provider: Provider) -> None:
     def seconds(module: str, numbers: list[int], mark: str = "") -> tuple[float, float]:
-        return mean_and_p95([times[module][it][mark] for it in numbers])
+        # A reply that a second copy brings is not streamed, so its first word comes with its last.
+        return mean_and_p95([times[module][it].get(mark, times[module][it][""]) for it in numbers])
 
     def row(module: str, mark: str) -> list[str]:
         cells = ["{:.1f} / {:.1f}".format(*seconds(module, group, mark)) for group in groups]
@@ -134,7 +135,7 @@ def report(title: str, times: dict[str, dict[int, dict[str, float]]], provider: 
     print_table(
         f"{title}, {len(mix)} questions. Seconds, mean / p95:",
         [*header, "Lead over the council"],
-        (row(it, mark) for it in times for mark in times[it][mix[0]]),
+        (row(it, mark) for it in times for mark in max(times[it].values(), key=len)),
     )
     print_table(
         "Calls / prompt tokens, for each question:",

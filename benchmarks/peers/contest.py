@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 MODEL = "gemini-flash-latest"
-_COUNCIL = Path(__file__).parents[2] / "moot/presets/panels/council.toml"
+_COUNCIL = Path(__file__).parents[2] / "moot/panel/presets/panels/council.toml"
 MEMBERS: list[dict[str, Any]] = tomllib.loads(_COUNCIL.read_text(encoding="utf-8"))["members"]
 # So that no peer waits for a connection, or opens one twice.
 OPEN_POOL = {"max_connections": None, "max_keepalive_connections": None, "keepalive_expiry": 60}
