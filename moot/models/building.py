@@ -76,7 +76,7 @@ class WantedRequest:
         return BuiltRequest(messages, arguments, options.streams, mode)
 
     def _schema(self, refused: frozenset[str]) -> schemas.Schema:
-        schema = self.form.schema
+        schema = schemas.bare(self.form.schema)
         sets = [
             it.removeprefix(CONSTRAINTS).split() for it in refused if it.startswith(CONSTRAINTS)
         ]
@@ -92,7 +92,7 @@ class WantedRequest:
         if not has_system:
             earlier, start = [], "".join(f"{it.text}\n\n" for it in earlier) + start
         if mode != "schema" or self.spells_out_schema:
-            rest += f"\n\n{_SCHEMA_NOTE}\n{json.dumps(self.form.schema, ensure_ascii=False)}"
+            rest += f"\n\n{_SCHEMA_NOTE}\n{json.dumps(schemas.bare(self.form.schema), ensure_ascii=False)}"
         if not is_cached:
             return [*earlier, HumanMessage(start + rest)]
         mark = self.client.endpoint.provider.cache_mark(self.client.model, self.client.endpoint)

@@ -1,4 +1,4 @@
-"""A plainer schema, for a server that refuses some of a form's constraints."""
+"""A form's schema as it is sent, and a plainer one for a server that refuses its constraints."""
 
 import json
 from collections.abc import Iterator
@@ -9,6 +9,15 @@ Schema = dict[str, Any]
 _BASIC = {"type", "title", "description", "required", "additionalProperties"}
 _NESTING = {"properties", "items", "anyOf"}
 _LARGE_ENUM_CHARACTERS = 500
+
+
+def bare(schema: Schema) -> Schema:
+    """Without the fields' descriptions. The prompt has them, and once is enough to pay for."""
+    fields = {
+        name: {key: value for key, value in spec.items() if key != "description"}
+        for name, spec in schema["properties"].items()
+    }
+    return schema | {"properties": fields}
 
 
 def plain(schema: Schema) -> Schema:

@@ -21,7 +21,7 @@ from moot.prompts.proposals import (
 )
 from moot.protocol.deliberation import Deliberation
 from moot.protocol.equality import values_differ
-from moot.protocol.points import Source, credited, findings
+from moot.protocol.points import Source, credited, findings, proposals
 from moot.protocol.policy import Ask
 from moot.protocol.replies import CitedPoint, Revision, WriteUp
 from moot.protocol.requirement import blocking_findings
@@ -144,7 +144,8 @@ class _Writing:
         fields = run.proposals[common["sender"]].model_dump(include=carried) | reply
         if "points" in reply:
             cited = (CitedPoint(**it) for it in reply["points"])
-            fields["points"] = credited(cited, findings(run) | self.critiques)
+            sources = findings(run) | self.critiques | proposals(run, self.authors)
+            fields["points"] = credited(cited, sources)
             why = {self.authors.get(it["proposal"].upper()): it["why"] for it in reply["rejected"]}
             fields["rejected"] = [
                 {"position": position, "reason": reason}

@@ -10,8 +10,10 @@ from moot.protocol.transcript import CritiqueEntry, DraftEntry
 from moot.protocol.wording import distinct, is_rewording, stems, words
 from moot.result import Point
 
-# A point rests on a source if this share of the shorter one's words is in the other.
+# A point rests on a source if this share of the shorter one's words is in the other. A whole
+# draft has words in common with nearly anything, so more is asked of it.
 LEAST_OVERLAP = 0.2
+LEAST_OVERLAP_WITH_DRAFT = 0.6
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,7 @@ class Source:
     text: str
     is_finding: bool = True
     quotes: tuple[str, ...] = ()
+    least_overlap: float = LEAST_OVERLAP
 
 
 def findings(run: Deliberation) -> dict[str, Source]:
@@ -44,12 +47,21 @@ def findings(run: Deliberation) -> dict[str, Source]:
     return {f"F{number}": it for number, it in enumerate(sources, 1)}
 
 
+def proposals(run: Deliberation, authors: Mapping[str, str]) -> dict[str, Source]:
+    """By label. Members often agree in their answers on what only one listed as a finding."""
+    latest = run.history[-1]
+    return {
+        label: Source(it, latest[it].main_response, False, (), LEAST_OVERLAP_WITH_DRAFT)
+        for label, it in authors.items()
+    }
+
+
 def credited(cited: Iterable[CitedPoint], sources: Mapping[str, Source]) -> list[Point]:
     """The writer's points that rest on what they cite, and then every finding that none covers."""
     points, covered = [], set()
     for point in cited:
         named = (sources[id] for it in point.sources if (id := it.upper()) in sources)
-        if basis := [it for it in named if _rests_on(point.text, it.text)]:
+        if basis := [it for it in named if _rests_on(point.text, it)]:
             points.append(_point(point.text, basis, point.disputed))
             covered |= {*basis}
     left: list[list[Source]] = []
@@ -69,11 +81,11 @@ def _is_same(one: Source, other: Source) -> bool:
     return is_rewording(one.text, other.text)
 
 
-def _rests_on(point: str, source: str) -> bool:
-    ours, theirs = stems(point), stems(source)
+def _rests_on(point: str, source: Source) -> bool:
+    ours, theirs = stems(point), stems(source.text)
     if not (ours and theirs):
-        return bool({*words(point)} & {*words(source)})
-    return len(ours & theirs) >= LEAST_OVERLAP * min(len(ours), len(theirs))
+        return bool({*words(point)} & {*words(source.text)})
+    return len(ours & theirs) >= source.least_overlap * min(len(ours), len(theirs))
 
 
 def _point(text: str, basis: Sequence[Source], is_disputed: bool = False) -> Point:

@@ -121,7 +121,7 @@ class WriteUp(ModelReply):
     title: Line = Field("", description="the decision, as a heading of a few words")
     points: list[CitedPoint] = _optional(
         "each finding that is made more than once, or is disputed: its `text` (a sentence), its "
-        "`sources` (the ids of all the findings and critiques that make it), and whether it is "
+        "`sources` (the id of each finding, critique or proposal that makes it), and whether it is "
         "`disputed` (then give both sides, and cite both). Leave out the others: they are kept"
     )
     rejected: list[Objection] = _optional(

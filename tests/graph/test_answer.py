@@ -69,6 +69,16 @@ def test_a_point_is_credited_only_to_members_whose_findings_it_rests_on():
     assert points(result) == [("agreed", ["m0", "m1"]), ("minority", ["m2"])]
 
 
+def test_a_point_that_an_answer_makes_in_passing_is_credited_to_its_author_too():
+    def write_up(asked):
+        return {"points": [{"text": BUGS[1], "sources": ["F1", *asked.proposals]}]}
+
+    first = says(analyze={"position": "A", "key_insights": [BUGS[1]]}, write_up=write_up)
+    same = says(analyze={"position": "A", "main_response": "Also, that retry loop never sleeps."})
+    other = says(analyze={"position": "A", "main_response": "The outer loop is fine, all told."})
+    assert points(deliberate(panel_of(first, same, other)))[0] == ("agreed", ["m0", "m1"])
+
+
 def test_findings_in_nearly_the_same_words_are_one_point_unless_one_denies_the_other():
     bugs = ["The retry loop sleeps between tries.", "the retry loop sleeps between its tries"]
     result = deliberate(reviewers([*bugs, "The retry loop never sleeps between tries."]))

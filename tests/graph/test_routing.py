@@ -81,7 +81,7 @@ def test_a_majority_of_drafts_falls_only_to_every_seats_ballot():
 
 
 def test_with_no_leader_only_the_contenders_revise_and_may_adopt():
-    follower = says("B", synthesize=lambda asked: {"adopt": asked.label_of("A")})
+    follower = says("B", synthesize=lambda it: {"adopt": it.label_of("A"), "position": "A"})
     models = [follower, says("A"), says("A"), says("B"), says("C")]
     result = deliberate(panel_of(*models))
     assert [len(it.prompts("synthesize")) for it in models] == [1, 1, 0, 0, 0]
