@@ -92,7 +92,8 @@ class WantedRequest:
         if not has_system:
             earlier, start = [], "".join(f"{it.text}\n\n" for it in earlier) + start
         if mode != "schema" or self.spells_out_schema:
-            rest += f"\n\n{_SCHEMA_NOTE}\n{json.dumps(schemas.bare(self.form.schema), ensure_ascii=False)}"
+            spelled_out = json.dumps(schemas.bare(self.form.schema), ensure_ascii=False)
+            rest += f"\n\n{_SCHEMA_NOTE}\n{spelled_out}"
         if not is_cached:
             return [*earlier, HumanMessage(start + rest)]
         mark = self.client.endpoint.provider.cache_mark(self.client.model, self.client.endpoint)
