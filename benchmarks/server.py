@@ -143,6 +143,37 @@ async def streams(provider: Provider) -> Rows:
     ]
 
 
+async def chat(http: httpx2.AsyncClient, number: int, to_the_end: bool) -> float:
+    """The seconds until the first chunk of a reply that comes ten exchanges into a chat."""
+    asked = {"role": "user", "content": cases.case(number)["question"]}
+    answered = {"role": "assistant", "content": "Keep the orders in one table. " * 60}
+    body = {"model": "council", "messages": [asked, answered] * 10 + [asked], "stream": True}
+    began, wait = time.perf_counter(), 0.0
+    async with http.stream("POST", "/v1/chat/completions", json=body) as stream:
+        async for event in httpx2.EventSource(stream.raise_for_status()):
+            wait = wait or time.perf_counter() - began
+            if not to_the_end or event.data == "[DONE]":
+                return wait
+    raise SystemExit("A chat's stream ended without its answer.")
+
+
+async def chats(provider: Provider) -> Rows:
+    waits = []
+    async with serving(provider) as server:
+        for number in range(50):
+            waits.append(await chat(server.http, number, to_the_end=False))
+            await asyncio.sleep(0.2)
+    async with serving(provider) as server:
+        idle = server.cpu_seconds()
+        await asyncio.gather(*(chat(server.http, it, to_the_end=True) for it in range(AT_ONCE)))
+        await require_decided(server.http, AT_ONCE)
+        used = f"{server.megabytes('VmHWM')} MB at most, {server.cpu_seconds() - idle:.1f} s of CPU"
+    return [
+        ("a chat's first chunk, 50 at five a second", spread(waits)),
+        (f"{AT_ONCE} chats at once", used),
+    ]
+
+
 async def require_decided(http: httpx2.AsyncClient, count: int) -> None:
     statuses = [it["status"] for it in (await http.get(f"/runs?limit={count}")).json()]
     if statuses != ["decided"] * count:
@@ -205,7 +236,7 @@ async def local(provider: Provider) -> Rows:
         return rows
 
 
-MEASURES = {it.__name__: it for it in (first_event, streams, memory, listing, local)}
+MEASURES = {it.__name__: it for it in (first_event, streams, chats, memory, listing, local)}
 
 
 def main() -> None:

@@ -30,6 +30,7 @@ PHASES = {
     "Pick": "decide",
     "Rating": "review",
     "Approval": "gate",
+    "SideReply": "side",
 }
 
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from moot.cli.terminal import note, shows_live_view
 from moot.protocol import transcript
-from moot.protocol.phases import TITLES
+from moot.record.progress import gist, headline
 from moot.text import one_line, printable
 
 if TYPE_CHECKING:
@@ -38,10 +38,7 @@ class Progress:
         match event["type"]:
             case "phase":
                 self._writing |= {(stage, member): "" for member in event["members"]}
-                turn = f", turn {event['turn']}" if event["turn"] and not stage else ""
-                self._line(
-                    f"{f'[{stage}] ' if stage else ''}{TITLES[event['phase']]}{turn}", "bold"
-                )
+                self._line(headline(event), "bold")
             case "text":
                 so_far = self._writing.get((stage, event["member"]), "")
                 self._writing[stage, event["member"]] = so_far[: event["offset"]] + event["text"]
@@ -49,10 +46,9 @@ class Progress:
                 self._writing.pop((stage, event["message"]["sender"]), None)
                 self._entry(transcript.from_wire(event["message"]))
             case "wait":
-                wait = f"{event['member']} waits {event['seconds']:g} s: {event['reason']}"
-                self._line(f"  {wait}", "yellow")
+                self._line(f"  {headline(event)}", "yellow")
             case _:
-                self._line(_headline(event), "bold cyan")
+                self._line(headline(event), "bold cyan")
         if self._live:
             self._live.update(self._table())
 
@@ -60,11 +56,9 @@ class Progress:
         if isinstance(entry, transcript.SeatEntry) and entry.model not in self._models:
             self._models.add(entry.model)
             self._line(f"Model: {entry.model}", "dim")
-        elif isinstance(entry, transcript.AbsenceEntry) and not entry.retried:
-            what = "could not read a part" if entry.part else "is absent"
-            self._line(f"  {entry.sender} {what}: {entry.absent}", "yellow")
-        elif said := _gist(entry):
-            self._line(f"  {entry.sender}{said}")
+        elif said := gist(entry):
+            is_absent = isinstance(entry, transcript.AbsenceEntry)
+            self._line(f"  {entry.sender}{said}", "yellow" if is_absent else "")
 
     def _line(self, text: str, style: str = "") -> None:
         if not text:
@@ -88,51 +82,3 @@ class Progress:
             tail = Text(printable(one_line(text))[-room:], "dim", no_wrap=True)
             table.add_row(Spinner("dots"), Text(printable(member), no_wrap=True), tail)
         return table
-
-
-def _gist(entry: transcript.Entry) -> str:
-    match entry:
-        case transcript.ProposalEntry(cannot_decide=True):
-            return " cannot decide"
-        case transcript.SynthesisEntry(phase="write_up"):
-            return " has written the panel's answer"
-        case transcript.SynthesisEntry(adopt=str(author)):
-            return f" adopts the proposal of {author}: {entry.position}"
-        case transcript.ProposalEntry() | transcript.PickEntry():
-            return f": {entry.position}"
-        case transcript.CritiqueEntry():
-            return f": {entry.critique}"
-        case transcript.RatingEntry():
-            return f" rates it {entry.rating}/5: {entry.explanation}"
-        case transcript.BallotEntry(ranking=[first, *_]):
-            return f" prefers: {first}"
-        case transcript.ApprovalEntry():
-            return f" {'approves' if entry.approved else 'refuses'}: {' '.join(entry.reasons)}"
-        case transcript.OverflowEntry():
-            what = "a part" if entry.part else "the attachments"
-            return f" will read {what} in {len(entry.parts)} parts"
-        case transcript.SkipEntry():
-            return " is late, and can no longer change the winner"
-    return ""
-
-
-def _headline(event: dict[str, Any]) -> str:
-    match event:
-        case {"type": "started"}:
-            return f"Run {event['run_id']} ({event['panel']})"
-        case {"type": "tally", "tally": [_, _, *_] as tally}:
-            return "Tally: " + " | ".join(
-                f"{it['votes']} {one_line(it['position'], 24)}" for it in tally
-            )
-        case {"type": "position"}:
-            return f"Settled: {event['position']}"
-        case {"type": "handoff"}:
-            return f"Handoff: {event['from_stage']} -> {event['to_stage']} ({event['next_agent']})"
-        case {"type": "stage_started"}:
-            return f"Stage {event['stage']}, attempt {event['attempt']}"
-        case {"type": "stage_complete"}:
-            return f"Stage {event['stage']} passed its gate"
-        case {"type": "gate_failure"}:
-            reasons = " ".join(event["result"]["gate"]["reasons"])
-            return f"Stage {event['stage']} failed its gate: {reasons}"
-    return ""

@@ -10,7 +10,6 @@ from collections.abc import Sequence
 from moot.guards.screening import first_block
 from moot.panel import Roster
 from moot.protocol.conversation import HistoryMessage, texts_of
-from moot.text import one_line
 
 
 async def screened_history(
@@ -25,9 +24,10 @@ async def screened_history(
         )
     )
     passed = [it for it, block in zip(unscreened, blocks, strict=True) if not block]
+    # No passage is quoted: a chat shows the note, and would send it back as history.
     notes = [
-        f'The guard withheld an earlier message, at: "{one_line(it.passage, 80)}"'
-        for it in blocks
-        if it
+        f"The guard withheld the message {len(history) - place} before the question."
+        for place, block in enumerate(blocks)
+        if block
     ]
     return [*passed, *history[len(unscreened) :]], notes

@@ -93,6 +93,18 @@ class Store:
         rows = await self.database.query(sql, (owner, storable(idempotency_key)))
         return rows[0]["id"] if rows else None
 
+    async def move_key(self, owner: str, idempotency_key: str, run_id: str | None) -> None:
+        """Take the key from the run that has it, and give it to this one in place of its own."""
+        change, key = (
+            "UPDATE runs SET idempotency_key = ? WHERE owner = ? AND",
+            storable(idempotency_key),
+        )
+        await self.database.transact(
+            None,
+            (f"{change} idempotency_key = ?", (None, owner, key)),
+            (f"{change} id = ?", (key, owner, run_id)),
+        )
+
     async def inputs(self, run_id: str) -> Row:
         sql = "SELECT plan, request FROM run_inputs WHERE run_id = ?"
         for row in await self.database.query(sql, (run_id,)):

@@ -17,6 +17,7 @@ from moot.runs.runner import Runner
 from moot.server import routes, validated
 from moot.server.a2a.probes import remote_probes
 from moot.server.a2a.routes import a2a_routes
+from moot.server.chat import routes as chat_routes
 from moot.server.gateway import Gateway
 from moot.server.health import Health, Report
 from moot.server.mcp.http import McpEndpoint
@@ -64,6 +65,7 @@ def create_app(gateway: Gateway | None = None) -> FastAPI:
     explain_errors(app)
     app.include_router(routes.router)
     app.include_router(validated.router)
+    app.include_router(chat_routes.router)
     app.router.routes += [*a2a_routes(gateway), *mcp.routes]
     for suffix in (".js", ".mjs"):  # Some systems list these as plain text, which won't run.
         mimetypes.add_type("text/javascript", suffix)

@@ -117,7 +117,7 @@ class Gateway:
     ) -> str:
         """Start a run if there is room. Only then is its request `read`, which can be slow."""
         repeated = idempotency_key and await self.runs.store.id_for_key(owner, idempotency_key)
-        async with self._place(needed=not repeated):
+        async with self.place(needed=not repeated):
             run_id = await self.runs.start(
                 plan,
                 await read(),
@@ -148,7 +148,7 @@ class Gateway:
         only_follows = reply is None and max_cost is None and not brief
         if run["status"] == "running" and run["detached"] and only_follows:
             return (await self.runs.store.last_event(run_id)).id - 1  # It needs only following.
-        async with self._place(needed=run["status"] in ("paused", "failed")):
+        async with self.place(needed=run["status"] in ("paused", "failed")):
             return await self.runs.resume(
                 run_id,
                 reply=reply,
@@ -169,7 +169,8 @@ class Gateway:
         return sum(run["detached"] for run in await self.runs.store.unfinished())
 
     @asynccontextmanager
-    async def _place(self, needed: bool) -> AsyncIterator[None]:
+    async def place(self, needed: bool = True) -> AsyncIterator[None]:
+        """Raises `BusyError` unless there is room for more work."""
         # Requests that arrive together may not be in the store yet. Near the limit, they queue.
         ahead, admitted = set(self._admitting), asyncio.get_running_loop().create_future()
         self._admitting.add(admitted)

@@ -25,7 +25,7 @@ MAX_JSON_ITEMS = 100_000
 STALL_SECONDS = 30
 LEAST_BYTES_A_SECOND = 10_000
 _JSON_ITEM = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[,\[{]', re.DOTALL)
-_TAKES_ATTACHMENTS = re.compile(r"/(runs|estimate)/?|/(a2a|mcp)(/.*)?")
+_TAKES_ATTACHMENTS = re.compile(r"/(runs|estimate)/?|/v1/chat/completions|/(a2a|mcp)(/.*)?")
 _PUBLIC = re.compile(
     r"/|/status|/healthz|/openapi\.json|/static/.*|(/a2a(/[^/]+)*)?/\.well-known/agent-card\.json"
 )
@@ -94,7 +94,7 @@ class RequestChecks:
             scope["state"] = {**scope.get("state", {}), "owner": self._owner(scope, headers)}
             receive = await _bounded(scope["path"], headers, receive)
         except HTTPException as refusal:
-            response = problem(refusal.status_code, refusal.detail, refusal.headers)
+            response = problem(scope["path"], refusal.status_code, refusal.detail, refusal.headers)
             return await response(scope, receive, send_guarded)
         await self._app(scope, receive, send_guarded)
 

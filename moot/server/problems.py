@@ -28,6 +28,7 @@ _MEANINGS = {
     502: "The run failed.",
     503: "The store is out of reach, or the server is stopping.",
 }
+_OPENAI_CODES = {401: "invalid_api_key", 404: "model_not_found", 429: "rate_limit_exceeded"}
 
 log = logging.getLogger("moot")
 
@@ -40,10 +41,29 @@ def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
     return {status: {"model": Problem, "description": _MEANINGS[status]} for status in statuses}
 
 
-def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
+def problem(
+    path: str, status: int, detail: str, headers: Mapping[str, str] | None = None
+) -> JSONResponse:
     retry = {"Retry-After": str(RETRY_SECONDS)} if status in (429, 503) else {}
-    line = printable(one_line(detail, 1000))
-    return JSONResponse({"detail": line}, status, {**retry, **(headers or {})})
+    body: dict[str, Any] = {"detail": printable(one_line(detail, 1000))}
+    if path.startswith("/v1/"):
+        # OpenAI has no 422, and its SDK would send the request again after a 409.
+        status = 400 if status in (409, 422) else status
+        body = openai_error(status, detail)
+    return JSONResponse(body, status, {**retry, **(headers or {})})
+
+
+def openai_error(status: int, detail: str) -> dict[str, Any]:
+    kind = "server_error" if status >= 500 else "invalid_request_error"
+    message = printable(one_line(detail, 1000))
+    return {
+        "error": {
+            "message": message,
+            "type": kind,
+            "param": None,
+            "code": _OPENAI_CODES.get(status),
+        }
+    }
 
 
 def public_message(error: MootError) -> str:
@@ -57,9 +77,9 @@ def public_message(error: MootError) -> str:
 
 def explain_errors(app: FastAPI) -> None:
     @app.exception_handler(MootError)
-    async def _explained(_: Request, error: MootError) -> JSONResponse:
+    async def _explained(request: Request, error: MootError) -> JSONResponse:
         status = next((code for kind, code in _STATUSES.items() if isinstance(error, kind)), 503)
-        return problem(status, public_message(error))
+        return problem(request.scope["path"], status, public_message(error))
 
     @app.exception_handler(HTTPException)
     async def _refused(request: Request, error: HTTPException) -> JSONResponse:
@@ -67,16 +87,18 @@ def explain_errors(app: FastAPI) -> None:
         template = getattr(request.scope.get("route"), "path", None)
         if error.status_code == 405 and (methods := app.openapi()["paths"].get(template)):
             allowed = ", ".join(methods).upper()
-            return problem(405, f"This address takes {allowed}.", {"Allow": allowed})
-        return problem(error.status_code, error.detail, error.headers)
+            return problem(
+                request.scope["path"], 405, f"This address takes {allowed}.", {"Allow": allowed}
+            )
+        return problem(request.scope["path"], error.status_code, error.detail, error.headers)
 
     @app.exception_handler(RequestValidationError)
-    async def _invalid(_: Request, error: RequestValidationError) -> JSONResponse:
-        return problem(422, _first_fault(error.errors()[0]))
+    async def _invalid(request: Request, error: RequestValidationError) -> JSONResponse:
+        return problem(request.scope["path"], 422, _first_fault(error.errors()[0]))
 
     @app.exception_handler(Exception)
-    async def _unexpected(_: Request, error: Exception) -> JSONResponse:
-        return problem(500, "The server failed. Its log says why.")
+    async def _unexpected(request: Request, error: Exception) -> JSONResponse:
+        return problem(request.scope["path"], 500, "The server failed. Its log says why.")
 
 
 def _first_fault(fault: Mapping[str, Any]) -> str:

@@ -2,7 +2,8 @@
 
 import asyncio
 import json
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import aclosing
 
 from fastapi.sse import KEEPALIVE_COMMENT, EventSourceResponse, format_sse_event
 
@@ -17,22 +18,36 @@ _UNBUFFERED = {"X-Accel-Buffering": "no"}
 
 def event_stream(gateway: Gateway, run_id: str, after: int = 0) -> EventSourceResponse:
     """The caller must have checked who owns the run: after the headers it is too late."""
+
+    async def events() -> AsyncGenerator[bytes]:
+        try:
+            async for event in gateway.runs.events(run_id, after):
+                yield format_sse_event(data_str=event.json, event=event.type, id=str(event.id))
+        except MootError as error:
+            detail = json.dumps({"type": "error", "detail": public_message(error)})
+            yield format_sse_event(data_str=detail, event="error")
+
+    return kept_alive(gateway, run_id, events())
+
+
+def kept_alive(
+    gateway: Gateway, run_id: str, source: AsyncGenerator[bytes], if_stopping: bytes = b""
+) -> EventSourceResponse:
+    """Sends the frames of `source`, with comments in its silences, until the server stops."""
     headers = {**_UNBUFFERED, "Location": f"/runs/{run_id}"}
-    return EventSourceResponse(_frames(gateway, run_id, after), headers=headers)
+    return EventSourceResponse(_frames(gateway, source, if_stopping), headers=headers)
 
 
-async def _frames(gateway: Gateway, run_id: str, after: int) -> AsyncIterator[bytes]:
+async def _frames(
+    gateway: Gateway, source: AsyncGenerator[bytes], if_stopping: bytes
+) -> AsyncIterator[bytes]:
     # Bounded, so that a slow reader holds up only its own feed.
     frames: asyncio.Queue[bytes] = asyncio.Queue(64)
 
     async def feed() -> None:
-        try:
-            async for event in gateway.runs.events(run_id, after):
-                frame = format_sse_event(data_str=event.json, event=event.type, id=str(event.id))
+        async with aclosing(source):
+            async for frame in source:
                 await frames.put(frame)
-        except MootError as error:
-            detail = json.dumps({"type": "error", "detail": public_message(error)})
-            await frames.put(format_sse_event(data_str=detail, event="error"))
 
     def wake(_: object) -> None:
         if frames.empty():  # Otherwise the loop below is not asleep.
@@ -49,8 +64,10 @@ async def _frames(gateway: Gateway, run_id: str, after: int) -> AsyncIterator[by
             except TimeoutError:
                 first = KEEPALIVE_COMMENT
             yield b"".join([first, *(frames.get_nowait() for _ in range(frames.qsize()))])
-        if feeding.done():
+        if feeding.done() and frames.empty():
             feeding.result()
+        else:
+            yield if_stopping
     finally:
         feeding.cancel()
         closing.cancel()

@@ -1,0 +1,1 @@
+"""Serves each panel as a model, in OpenAI's chat format."""
