@@ -184,6 +184,13 @@ def build_parser() -> ArgumentParser:
     parts.add_argument("--split", action="store_true", help="run each part as its own process")
 
     mcp = command("mcp", "mcp:mcp", "serve MCP tools on stdin and stdout", serving)
+    mcp.add_argument(
+        "--allow",
+        action="append",
+        default=[],
+        metavar="FOLDER",
+        help="a folder whose files a client may name (the working folder)",
+    )
     for sub in (serve, mcp):
         for kind in ("panel", "workflow"):
             sub.add_argument(

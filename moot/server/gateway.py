@@ -47,6 +47,7 @@ class Gateway:
         plans = _load(panels, workflows)
         overrides = Overrides(model=model, calibration=calibration, sure=sure)
         self.default = Path(panels[0]).stem if panels else overrides.panel(None).name
+        self._seats_each_model = not (panels or calibration or self.default in plans)
         if self.default in plans:
             plans[self.default] = overrides.applied_to(plans[self.default])
         else:
@@ -85,7 +86,11 @@ class Gateway:
         """The plan that a request names, or else `otherwise`, with what the request changes."""
         plan = self.plan(otherwise if question.panel is None else question.panel)
         _check_cap(question.max_cost, plan.limits.max_cost)
-        return Overrides(**question.model_dump(include={*Overrides.model_fields})).applied_to(plan)
+        overrides = Overrides(**question.model_dump(include={*Overrides.model_fields}))
+        if overrides.model and plan.name == self.default and self._seats_each_model:
+            kept = {"limits": plan.limits, "brief": isinstance(plan, Panel) and plan.brief}
+            plan = Panel.chosen(None, overrides.model).model_copy(update=kept)
+        return overrides.applied_to(plan)
 
     async def estimate(
         self, question: Question, owner: str = NOBODY, otherwise: str | None = None

@@ -31,6 +31,13 @@ Debate = Annotated[bool, Field(description="Let a jury that is still split criti
 class Untrusted(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
 
+    @classmethod
+    def checked(cls, /, **fields: Any) -> Self:
+        try:
+            return cls(**fields)
+        except ValidationError as error:
+            raise InputError(explain(error)) from None
+
     @model_validator(mode="before")
     @classmethod
     def _stop_at_first_unknown_key(cls, data: Any) -> Any:
@@ -61,6 +68,8 @@ class EarlierMessage(Untrusted):
 
 
 class Question(Untrusted):
+    """The fields of a request, whether it comes over HTTP, A2A or MCP or from a chat client."""
+
     # `Request` enforces the limits, in the same words for every interface.
     question: str = Field(json_schema_extra={"minLength": 1, "maxLength": MAX_QUESTION_CHARACTERS})
     options: Annotated[list[str], Field(fail_fast=True)] | None = Field(
@@ -84,21 +93,31 @@ class Question(Untrusted):
     debate: Debate = False
     run_id: str | None = Field(default=None, description="Only on a server without keys.")
 
-    @classmethod
-    def checked(cls, /, **fields: Any) -> Self:
-        try:
-            return cls(**fields)
-        except ValidationError as error:
-            raise InputError(explain(error)) from None
-
     async def request(self) -> Request:
         fields = self.model_dump(include=Request.model_fields.keys() - {"attachments"})
         request = Request.checked(**fields)
-        if uploads := self.attachments:
+        if self.has_documents():
             return await asyncio.get_running_loop().run_in_executor(
-                _readers(), lambda: Request.checked(**fields, attachments=_read(uploads))
+                _readers(), lambda: Request.checked(**fields, attachments=self.documents())
             )
         return request
+
+    def has_documents(self) -> bool:
+        return bool(self.attachments)
+
+    def documents(self) -> list[Attachment]:
+        return _read(self.attachments or [])
+
+
+class Reply(Untrusted):
+    reply: str | None = Field(
+        default=None,
+        json_schema_extra={"minLength": 1},
+        description="An answer, or a note for a failed stage.",
+    )
+    pause_id: str | None = Field(default=None, description="The pause that the reply is meant for.")
+    max_cost: MaxCost = None
+    brief: bool = False
 
 
 def _read(uploads: Sequence[Upload]) -> list[Attachment]:

@@ -16,7 +16,7 @@ from moot.runs.followups import follow_ups
 from moot.runs.series import fingerprint
 from moot.server.gateway import Gateway
 from moot.server.problems import documented
-from moot.server.question import MaxCost, Question, Untrusted
+from moot.server.question import Question, Reply
 from moot.server.streams import event_stream
 from moot.workflow.definition import Workflow
 
@@ -70,17 +70,6 @@ class Accepted(BaseModel):
 
 class Resumed(Accepted):
     last_event_id: int = Field(description="Send it as `Last-Event-ID` to follow from here.")
-
-
-class Reply(Untrusted):
-    reply: str | None = Field(
-        default=None,
-        json_schema_extra={"minLength": 1},
-        description="An answer, or a note for a failed stage.",
-    )
-    pause_id: str | None = Field(default=None, description="The pause that the reply is meant for.")
-    max_cost: MaxCost = None
-    brief: bool = False
 
 
 class Seat(BaseModel):
@@ -182,7 +171,7 @@ async def resume_run(
 ) -> Resumed:
     """Answer a pause, or try a failed run again."""
     body = body or Reply()
-    last = await gateway.resume(run_id, owner, body.reply, body.pause_id, body.max_cost, body.brief)
+    last = await gateway.resume(run_id, owner, **dict(body))
     status = (await gateway.runs.store.run(run_id))["status"]
     return Resumed(run_id=run_id, status=status, last_event_id=last)
 

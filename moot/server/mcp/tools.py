@@ -1,8 +1,10 @@
 """The MCP tools. Each one goes through the gateway, as HTTP and A2A do."""
 
 import asyncio
-from collections.abc import Iterator
+import inspect
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import aclosing, contextmanager, suppress
+from functools import wraps
 from importlib.metadata import version
 from typing import Annotated, Any
 
@@ -17,7 +19,7 @@ from moot.server.following import steps
 from moot.server.gateway import Gateway
 from moot.server.keys import NOBODY
 from moot.server.problems import public_message
-from moot.server.question import Debate, EarlierMessage, MaxCost, Question, Sure, Upload
+from moot.server.question import Question, Reply, Untrusted
 
 WAIT_SECONDS = 50  # Many clients give up on a tool after a minute.
 _INSTRUCTIONS = (
@@ -43,7 +45,7 @@ class _StrictServer(MCPServer[Any]):
         return await super().call_tool(name, arguments, context)
 
 
-def create_mcp(gateway: Gateway) -> MCPServer[Any]:
+def create_mcp(gateway: Gateway, question: type[Question] = Question) -> MCPServer[Any]:
     server = _StrictServer(
         "moot", instructions=_INSTRUCTIONS, version=version("moot"), log_level=None
     )
@@ -55,14 +57,37 @@ def create_mcp(gateway: Gateway) -> MCPServer[Any]:
     )
     adds = ToolAnnotations(destructive_hint=False)
     server.add_tool(
-        tools.ask_panel, description=f"{tools.ask_panel.__doc__}\n\n{served}", annotations=adds
+        _spread(question, tools.ask_panel),
+        description=f"{tools.ask_panel.__doc__}\n\n{served}",
+        annotations=adds,
     )
-    server.add_tool(tools.estimate_cost, annotations=ToolAnnotations(read_only_hint=True))
+    server.add_tool(
+        _spread(question, tools.estimate_cost), annotations=ToolAnnotations(read_only_hint=True)
+    )
     server.add_tool(tools.get_run, annotations=ToolAnnotations(read_only_hint=True))
     server.add_tool(tools.answer_pause, annotations=adds)
-    server.add_tool(tools.resume_run, annotations=adds)
+    server.add_tool(_spread(Reply, tools.resume_run), annotations=adds)
     server.add_tool(tools.cancel_run)
     return server
+
+
+def _spread(form: type[Untrusted], tool: Callable[..., Awaitable[Any]]) -> Callable[..., Any]:
+    """The tool with an argument for each field of `form`, so that it takes all that HTTP does."""
+
+    @wraps(tool)
+    async def spread(**arguments: Any) -> Any:
+        with _explained():
+            filled = form.checked(**{name: arguments.pop(name) for name in form.model_fields})
+        return await tool(form=filled, **arguments)
+
+    signature, keyword = inspect.signature(tool), inspect.Parameter.KEYWORD_ONLY
+    fields = [
+        inspect.Parameter(name, keyword, annotation=Annotated[it.annotation, it])
+        for name, it in form.model_fields.items()
+    ]
+    others = [it.replace(kind=keyword) for it in signature.parameters.values() if it.name != "form"]
+    spread.__signature__ = signature.replace(parameters=[*fields, *others])  # type: ignore[attr-defined]
+    return spread
 
 
 class _Tools:
@@ -70,66 +95,17 @@ class _Tools:
         self._gateway = gateway
 
     async def ask_panel(
-        self,
-        context: Context[Any, Any],
-        question: str,
-        options: Annotated[list[str] | None, Field(description="The possible answers.")] = None,
-        panel: Annotated[str | None, Field(description="A panel or workflow.")] = None,
-        attachments: list[Upload] | None = None,
-        follow_up: Annotated[str | None, Field(description="A run to build on.")] = None,
-        history: list[EarlierMessage] | None = None,
-        skim: Annotated[bool, Field(description="Read only passages of what is too long.")] = False,
-        require: Annotated[str | None, Field(description="An option to hold the panel to.")] = None,
-        ask_me: Annotated[bool, Field(description="Pause if no position wins.")] = False,
-        max_cost: MaxCost = None,
-        brief: Annotated[bool, Field(description="Answer with the winning draft.")] = False,
-        sure: Sure = None,
-        debate: Debate = False,
-        wait_seconds: Wait = WAIT_SECONDS,
+        self, context: Context[Any, Any], form: Question, wait_seconds: Wait = WAIT_SECONDS
     ) -> Result:
         """Put a question to a panel, or a task to a workflow, and get the decision and dissent."""
         with _explained():
-            asked = Question.checked(
-                question=question,
-                options=options,
-                panel=panel,
-                attachments=attachments,
-                follow_up=follow_up,
-                history=history,
-                skim=skim,
-                require=require,
-                ask_me=ask_me,
-                max_cost=max_cost,
-                brief=brief,
-                sure=sure,
-                debate=debate,
-            )
-            run_id = await self._gateway.start(asked, _owner(context))
+            run_id = await self._gateway.start(form, _owner(context))
             return await self._follow(context, run_id, 0, wait_seconds)
 
-    async def estimate_cost(
-        self,
-        context: Context[Any, Any],
-        question: str,
-        options: list[str] | None = None,
-        panel: str | None = None,
-        attachments: list[Upload] | None = None,
-        follow_up: str | None = None,
-        history: list[EarlierMessage] | None = None,
-        brief: bool = False,
-    ) -> Estimate:
+    async def estimate_cost(self, context: Context[Any, Any], form: Question) -> Estimate:
         """The calls, tokens and US dollars to expect of ask_panel. No model is called."""
         with _explained():
-            asked = Question.checked(
-                question=question,
-                options=options,
-                panel=panel,
-                attachments=attachments,
-                follow_up=follow_up,
-                history=history,
-                brief=brief,
-            )
-            return await self._gateway.estimate(asked, _owner(context))
+            return await self._gateway.estimate(form, _owner(context))
 
     async def get_run(
         self,
@@ -162,12 +138,12 @@ class _Tools:
         self,
         context: Context[Any, Any],
         run_id: str,
-        max_cost: MaxCost = None,
+        form: Reply,
         wait_seconds: Wait = WAIT_SECONDS,
     ) -> Result:
         """Go on with a failed or interrupted run. Replies that had arrived are reused."""
         with _explained():
-            after = await self._gateway.resume(run_id, _owner(context), max_cost=max_cost)
+            after = await self._gateway.resume(run_id, _owner(context), **dict(form))
             return await self._follow(context, run_id, after, wait_seconds)
 
     async def cancel_run(self, context: Context[Any, Any], run_id: str) -> Result:
