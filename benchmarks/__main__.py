@@ -9,6 +9,7 @@ from benchmarks import SKIPPED
 NAMES = (
     "peers",
     "overhead",
+    "batch",
     "documents",
     "guard",
     "answers",

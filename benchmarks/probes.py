@@ -47,9 +47,10 @@ async def _cpu(work: Callable[[], Awaitable[object]]) -> float:
     return statistics.median(samples[1:])
 
 
-def _stored_bytes() -> int:
+def stored_bytes() -> int:
     with closing(sqlite3.connect(settings.home() / "moot.db")) as database:
-        size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+        pragmas = "pragma_page_count, pragma_freelist_count, pragma_page_size"
+        size = f"SELECT (page_count - freelist_count) * page_size FROM {pragmas}"
         return database.execute(size).fetchone()[0]
 
 
@@ -110,12 +111,12 @@ async def _empty_graph(result: Result) -> float:
 async def workflow(path: str) -> dict[str, Any]:
     samples = []
     await _decided(aflow(_question(), workflow=path))
-    before = _stored_bytes()
+    before = stored_bytes()
     for _ in range(3):
         began = time.monotonic()
         result = await _decided(aflow(_question(), workflow=path))
         samples.append(time.monotonic() - began)
-    size = (_stored_bytes() - before) / len(samples)
+    size = (stored_bytes() - before) / len(samples)
     return {"calls": result.usage.calls, "seconds": statistics.median(samples), "bytes": size}
 
 
@@ -125,7 +126,7 @@ async def fill(runs: str) -> dict[str, Any]:
         while len(stored := await service.list(limit=int(runs))) < int(runs):
             batch = range(min(100, int(runs) - len(stored)))
             await asyncio.gather(*(_decided(aask(_question("agreed"))) for _ in batch))
-    return {"run_id": stored[len(stored) // 2].run_id, "bytes": _stored_bytes()}
+    return {"run_id": stored[len(stored) // 2].run_id, "bytes": stored_bytes()}
 
 
 async def concurrent(runs: str) -> dict[str, Any]:

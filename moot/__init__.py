@@ -16,6 +16,7 @@ if TYPE_CHECKING:
         flow,
         resume,
     )
+    from moot.batch.api import aask_batch, aestimate_batch, ask_batch, estimate_batch
     from moot.errors import InputError, MootError
     from moot.evaluation.calibrating import acalibrate, calibrate
     from moot.graph import build_graph
@@ -35,16 +36,20 @@ __all__ = [
     "Stage",
     "Workflow",
     "aask",
+    "aask_batch",
     "acalibrate",
     "aestimate",
+    "aestimate_batch",
     "aestimate_flow",
     "aflow",
     "aresume",
     "ask",
+    "ask_batch",
     "build_graph",
     "build_workflow",
     "calibrate",
     "estimate",
+    "estimate_batch",
     "estimate_flow",
     "flow",
     "resume",
@@ -59,6 +64,7 @@ _HOMES = (
     "api",
     "graph",
     "workflow.graph",
+    "batch.api",
     "evaluation.calibrating",
 )
 

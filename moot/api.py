@@ -79,7 +79,7 @@ async def _question(
         options=options,
         require=require,
         history=history,
-        attachments=await _read(attachments),
+        attachments=await read_attachments(attachments),
         skim=skim,
         ask_me=ask_me,
         trust_input=trust_input,
@@ -123,7 +123,7 @@ async def _task(
     request = Request.checked(
         question=task,
         history=history,
-        attachments=await _read(attachments),
+        attachments=await read_attachments(attachments),
         skim=skim,
         ask_me=ask_me,
         trust_input=trust_input,
@@ -195,7 +195,7 @@ def _check_texts(**arguments: object) -> None:
             raise InputError(f"`{name}` takes text, not {type(value).__name__}.")
 
 
-async def _read(attachments: Sequence[Source | Attachment]) -> list[Attachment]:
+async def read_attachments(attachments: Sequence[Source | Attachment]) -> list[Attachment]:
     if isinstance(attachments, str | os.PathLike):
         raise InputError("`attachments` takes a list. Put the path in one.")
     paths = [it for it in attachments if isinstance(it, str | os.PathLike)]

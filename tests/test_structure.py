@@ -8,7 +8,18 @@ from pathlib import Path
 PACKAGE = Path(__file__).parents[1] / "moot"
 # Each may import only from those after it.
 LAYERS = [
-    *("cli", "server", "evaluation", "api", "runs", "workflow", "graph", "nodes", "asking"),
+    *(
+        "cli",
+        "server",
+        "batch",
+        "evaluation",
+        "api",
+        "runs",
+        "workflow",
+        "graph",
+        "nodes",
+        "asking",
+    ),
     *(
         "guards",
         "models",

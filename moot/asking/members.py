@@ -59,6 +59,8 @@ async def ask_members(context: NodeContext, turn: int, tasks: Sequence[MemberTas
     emit(context.given, "phase", phase=phase, turn=turn, members=names)
     calls: policy.Calls = [(phase, it) for it in members]
     spare, shares = context.budget.shares(calls, policy.reserved(context.run, phase))
+    if flush := get_config()["configurable"].get("moot_flush"):
+        await flush()  # A run that can't be stored, or is no longer ours, buys nothing more.
     allowance, give_up = Allowance(spare), asyncio.Event()
 
     async def announced(started: Awaitable[list[Message]]) -> list[Entry]:

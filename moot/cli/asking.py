@@ -45,7 +45,7 @@ async def chat(options: Namespace) -> int:
     async with backend(options, shows_live_view()) as runs:
         while question := await read_line("> "):
             try:
-                request = _request(options, question=question, attachments=attachments)
+                request = request_in(options, question=question, attachments=attachments)
             except InputError as error:
                 note(f"moot: {error}")
                 continue
@@ -58,7 +58,7 @@ async def chat(options: Namespace) -> int:
     return 0
 
 
-def _request(options: Namespace, /, **fields: object) -> Request:
+def request_in(options: Namespace, /, **fields: object) -> Request:
     flags = {it: getattr(options, it, None) for it in ("skim", "require", "ask_me", "trust_input")}
     return Request.checked(**flags, **fields)
 
@@ -68,7 +68,7 @@ async def _start(
 ) -> int:
     piped = PipedInput()
     question, attachments = await piped.read(options.question, options.attach)
-    request = _request(options, question=question, options=choices, attachments=attachments)
+    request = request_in(options, question=question, options=choices, attachments=attachments)
     if request.require and not follow_up:
         piped.refuse_no_input(attachments)
     async with backend(options, shows_live_view()) as runs:

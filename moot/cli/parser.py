@@ -91,19 +91,26 @@ def build_parser() -> ArgumentParser:
     limits = "--max-cost --call-timeout --context-window --max-output-tokens"
     starting = f"--model {limits} --attach --skim --ask-me --trust-input --server"
     jury = "--calibration --sure --debate --samples"
-    ask = command(
-        "ask",
-        "asking:ask",
-        "put a question to a panel",
-        f"--panel {starting} --brief {jury} --run-id --follow-up --dry-run --json",
-    )
+    asking = f"--panel {starting} --brief {jury} --run-id --follow-up --dry-run --json"
+    ask = command("ask", "asking:ask", "put a question to a panel", asking)
     ask.add_argument(
         "question", nargs="?", metavar="QUESTION", help="the question; without it, stdin"
     )
-    ask.add_argument(
-        "--option", action="append", default=[], metavar="TEXT", help="one of the possible answers"
+
+    batch = command("batch", "batch:batch", "put each row of a table to a jury", asking)
+    batch.add_argument("file", metavar="FILE", help="CSV, xlsx or JSON Lines")
+    batch.add_argument(
+        "--output", required=True, metavar="OUT", help="the table with the decisions added"
     )
-    ask.add_argument("--require", metavar="OPTION", help="exit 6 unless the panel really chose it")
+    batch.add_argument("--question", metavar="TEMPLATE", help='such as "Is this urgent? {text}"')
+    batch.add_argument(
+        "--concurrency", type=positive, default=16, metavar="N", help="rows at a time (16)"
+    )
+    for sub in (ask, batch):
+        sub.add_argument(
+            "--option", action="append", default=[], metavar="TEXT", help="a possible answer"
+        )
+        sub.add_argument("--require", metavar="OPTION", help="exit 6 unless the panel chose it")
 
     command(
         "chat",

@@ -51,6 +51,7 @@ class _Served(Record):
     name: str
     kind: str
     default: bool = False
+    jury: bool = False
     fingerprint: str = ""
 
 

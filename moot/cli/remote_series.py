@@ -17,16 +17,24 @@ class RemoteSeries:
     panel: str | None
     overrides: Overrides
     fingerprint: str
+    follow_up: str | None
 
     @classmethod
     async def of(
-        cls, server: RemoteRuns, panel: str | None, overrides: Overrides, salt: str = ""
+        cls,
+        server: RemoteRuns,
+        panel: str | None,
+        overrides: Overrides,
+        name: str,
+        follow_up: str | None = None,
     ) -> Self:
         # The job's cap is no business of the server's, which sees one run's grant at a time.
         overrides = overrides.model_copy(update={"max_cost": None})
         served = await server.served("panel", panel)
         changes = overrides.model_dump_json(exclude_defaults=True)
-        return cls(server, panel, overrides, f"{served.fingerprint}{changes}{salt}")
+        return cls(
+            server, panel, overrides, f"{served.fingerprint}{changes}{name} {follow_up}", follow_up
+        )
 
     def run(self, request: Request, sample: int = 0) -> "RemoteSeriesRun":
         return RemoteSeriesRun(self, f"{key_of(self.fingerprint, request)}-{sample}", request)
@@ -35,15 +43,17 @@ class RemoteSeries:
 @dataclass(frozen=True)
 class RemoteSeriesRun:
     series: RemoteSeries
-    key: str
+    id: str
     request: Request
 
     async def stored(self) -> Result | None:
-        return await self.series.server.find(self.key)
+        return await self.series.server.find(self.id)
 
     async def estimate(self) -> Estimate:
         series = self.series
-        return await series.server.estimate(series.panel, self.request, series.overrides)
+        return await series.server.estimate(
+            series.panel, self.request, series.overrides, follow_up=series.follow_up
+        )
 
     async def advance(self, stored: Result | None, max_cost: float) -> Result:
         server, panel, seen = self.series.server, self.series.panel, 0
@@ -51,7 +61,9 @@ class RemoteSeriesRun:
             grant = {"max_cost": max_cost, "stop_at_max_cost": True}
             overrides = self.series.overrides.model_copy(update=grant)
             return await server.outcome(
-                await server.start(panel, self.request, overrides, self.key)
+                await server.start(
+                    panel, self.request, overrides, self.id, follow_up=self.series.follow_up
+                )
             )
         if stored.status == "failed":
             try:

@@ -10,7 +10,6 @@ from moot.evaluation.bank import (
     Bank,
     Obtain,
     QuestionDrafts,
-    is_lost,
     jury_on_models_of,
     only_drafts,
 )
@@ -33,7 +32,7 @@ from moot.panel import Member, Panel, model_name
 from moot.protocol.policy import expected_calls
 from moot.result import Estimate, Result
 from moot.runs import Runs
-from moot.runs.job import Job
+from moot.runs.job import Job, is_lost
 from moot.runs.pool import in_parallel
 from moot.runs.series import Series, SeriesRun
 

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from moot.evaluation.bank import is_lost
 from moot.evaluation.report import Attempt, Stance
 from moot.evaluation.scoring import LabelledQuestion
 from moot.protocol.transcript import AbsenceEntry, DraftEntry, ProposalEntry, read, usage_of
 from moot.result import Result, Usage
+from moot.runs.job import is_lost
 
 Waves = Sequence[Sequence[Result]]
 """The runs that an answer took. Those of one wave are in flight together."""

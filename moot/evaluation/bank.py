@@ -11,9 +11,10 @@ from moot.protocol.deliberation import Deliberation
 from moot.protocol.jury import expected_seats
 from moot.protocol.policy import Ask, Calls, next_step
 from moot.protocol.summary import conclusions
-from moot.protocol.transcript import AbsenceEntry, CallEntry, PickEntry, read
+from moot.protocol.transcript import CallEntry, PickEntry, read
 from moot.result import Result
 from moot.runs import Runs
+from moot.runs.job import is_lost
 from moot.runs.pool import in_parallel
 from moot.runs.series import Series, SeriesRun
 
@@ -21,16 +22,6 @@ _CALL_SETTINGS = (*UsesModel.model_fields, "max_output_tokens", "reasoning_effor
 
 Obtain = Callable[[SeriesRun], Awaitable[Result | None]]
 """Gives a run's result; in an estimate, None if it has yet to be bought."""
-
-
-def is_lost(result: Result) -> bool:
-    """Whether a run failed for want of an answer, as in an outage, and not for a bad one."""
-    if result.status != "failed":
-        return False
-    absences = [it for it in read(result.transcript) if isinstance(it, AbsenceEntry)]
-    return result.stop_reason != "no_quorum" or not all(
-        it.answered or it.retried for it in absences
-    )
 
 
 def only_drafts(panel: Panel) -> bool:

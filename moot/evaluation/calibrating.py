@@ -10,7 +10,7 @@ from typing import Any
 from moot.api import blocking
 from moot.errors import InputError, MootError
 from moot.evaluation.advice import advice
-from moot.evaluation.bank import Bank, is_lost
+from moot.evaluation.bank import Bank
 from moot.evaluation.ledger import evaluation_runs
 from moot.evaluation.questions import read_questions
 from moot.evaluation.replaying import AnsweredQuestion
@@ -25,7 +25,7 @@ from moot.panel.members import listed_models
 from moot.protocol.transcript import CallEntry, read
 from moot.result import Result
 from moot.runs import Runs
-from moot.runs.job import Job
+from moot.runs.job import Job, is_lost
 from moot.runs.pool import in_parallel
 from moot.settings import load_env_file
 

@@ -37,7 +37,7 @@ def _question(row: Row) -> LabelledQuestion:
     for column in ("question", "answer"):
         if not row.text(column):
             raise InputError(f"It has no `{column}`. Fill it in, or remove the row.")
-    asked = Request.checked(question=row.text("question"), options=_options(row))
+    asked = Request.checked(question=row.text("question"), options=options_in(row))
     answer = one_line(storable(row.text("answer")))
     if asked.options:
         answer = _option_named(answer, asked.options)
@@ -46,7 +46,7 @@ def _question(row: Row) -> LabelledQuestion:
     return question
 
 
-def _options(row: Row) -> list[str]:
+def options_in(row: Row) -> list[str]:
     given = row.cells.get("options")
     if isinstance(given, dict):
         raise InputError("`options` must be a list.")

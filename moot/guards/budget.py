@@ -2,12 +2,12 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from moot.errors import MaxCostError
-from moot.guards.expecting import InputSize, expected, size_of
+from moot.guards.expecting import InputSize, expected, likeness, size_of
 from moot.panel import Panel
 from moot.protocol.conversation import texts_of
 from moot.protocol.policy import Calls
@@ -23,6 +23,7 @@ class Budget:
     entries: Sequence[Entry]
     seconds: float
     lost_cost: float = 0
+    _known: dict[Hashable, Usage] = field(default_factory=dict, init=False, compare=False)
 
     @cached_property
     def _left(self) -> dict[str, float]:
@@ -48,12 +49,13 @@ class Budget:
         for split in (it for it in self.entries if isinstance(it, OverflowEntry)):
             parts[split.sender] += len(split.parts) - bool(split.part)
         drafts = {it.sender: it.usage for it in self.entries if isinstance(it, DraftEntry)}
-        kinds = {(phase, it.name): it for phase, it in calls}
-        usages = {
-            (phase, name): expected(phase, it, seats, self._size, drafts.get(name), parts[name])
-            for (phase, name), it in kinds.items()
-        }
-        return [usages[phase, it.name] for phase, it in calls]
+        usages = []
+        for phase, it in calls:
+            draft, to_read = drafts.get(it.name), parts[it.name]
+            if (kind := (phase, likeness(it), draft and it.name, to_read)) not in self._known:
+                self._known[kind] = expected(phase, it, seats, self._size, draft, to_read)
+            usages.append(self._known[kind])
+        return usages
 
     def shortfall(self, calls: Calls, is_closing: bool = False) -> str | None:
         need = Usage.total(self.expected(calls))

@@ -1,7 +1,7 @@
 """What a call should take, worked out from the size of the input and with no client."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -49,10 +49,15 @@ def size_of(
     return InputSize(tokens(texts), tokens(every), tokens(small), may_skim)
 
 
+def likeness(member: Member) -> Hashable:
+    """Members with the same likeness are expected to take the same, as a jury's seats are."""
+    model = member.model if isinstance(member.model, str) else id(member.model)
+    return model, member.base_url, member.context_window, member.max_output_tokens
+
+
 def expected_parts(member: Member, size: InputSize) -> int:
     """How many parts the member would read the attachments in; 0 if it needs none."""
-    room = _room(member, size)
-    if size.may_skim or size.attached <= room:
+    if size.may_skim or not size.attached or size.attached <= (room := _room(member, size)):
         return 0
     return math.ceil(size.attached / (NEW_IN_A_PART * min(room, MOST_PART_BYTES / BYTES_A_TOKEN)))
 
@@ -101,6 +106,8 @@ def _room(member: Member, size: InputSize) -> float:
 
 def _documents(phase: PhaseName, member: Member, seats: int, size: InputSize, parts: int) -> float:
     """The tokens of the attachments, and of the quotes from them, that one call is shown."""
+    if not size.attached:
+        return 0
     if phase == "read":
         return size.attached / parts / NEW_IN_A_PART * CAUTION
     if phase == "analyze" and parts:

@@ -1,6 +1,8 @@
 """Screens outside text with the panel's guard, and fails closed."""
 
 import asyncio
+import hashlib
+from collections import deque
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
@@ -12,6 +14,9 @@ from moot.text import one_line, redact, storable
 
 if TYPE_CHECKING:
     from moot.guards.injection import Screening
+
+_passed = deque[bytes](maxlen=2048)
+"""Digests of the latest texts that the built-in guard let through."""
 
 
 async def screen_text(text: str, guard: str | None, limits: Limits | None = None) -> "Screening":
@@ -40,6 +45,15 @@ async def first_block(
 ) -> Block | None:
     """The first of these (source, text) pairs that the guard refuses."""
     for source, text in texts:
-        if text and (verdict := await screen_text(text, guard, limits)).blocked:
+        # The runs of a job share their options and attachments. Another guard may change.
+        is_reusable = source != "question" and not (guard or settings.guard())
+        digest = (
+            hashlib.sha256(text.encode(errors="surrogatepass")).digest() if is_reusable else None
+        )
+        if not text or digest in _passed:
+            continue
+        if (verdict := await screen_text(text, guard, limits)).blocked:
             return Block(source=source, passage=storable(verdict.passage), score=verdict.score)
+        if digest:
+            _passed.append(digest)
     return None

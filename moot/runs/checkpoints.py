@@ -46,8 +46,14 @@ class Checkpointer(BaseCheckpointSaver[str]):
         super().__init__(serde=drafter.serde)
         self._read, self._drafter, self._commit = read, drafter, commit
 
-    def through(self, commit: Commit) -> "Checkpointer":
-        return Checkpointer(self._read, self._drafter, commit)
+    def through(self, commit: Commit, flush: Callable[[], Awaitable[None]]) -> "Checkpointer":
+        """One whose writes go to `commit`, which may hold them until `flush`."""
+
+        async def read(method: str, **arguments: Any) -> Any:
+            await flush()
+            return await self._read(method, **arguments)
+
+        return Checkpointer(read, self._drafter, commit)
 
     def get_next_version(self, current: str | None, channel: None) -> str:
         return self._drafter.get_next_version(current, channel)

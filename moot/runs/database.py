@@ -54,6 +54,7 @@ MIGRATIONS = [
     # A run's checkpoints can be read only by the graph of their own format.
     [
         "ALTER TABLE runs ADD COLUMN format INTEGER NOT NULL DEFAULT 1",
+        "ALTER TABLE run_events ADD COLUMN packed BYTEA",
         "ALTER TABLE runs ADD COLUMN follows TEXT",
         "CREATE INDEX runs_by_followed ON runs (follows) WHERE follows IS NOT NULL",
     ],

@@ -1,8 +1,15 @@
 """What a run should take, worked out before any call."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
-from moot.guards.expecting import ANSWER_TOKENS, InputSize, expected, expected_parts, size_of
+from moot.guards.expecting import (
+    ANSWER_TOKENS,
+    InputSize,
+    expected,
+    expected_parts,
+    likeness,
+    size_of,
+)
 from moot.guards.request import Request
 from moot.models.prices import price_of
 from moot.panel import Panel, model_name
@@ -19,7 +26,8 @@ def estimate(plan: Plan, request: Request) -> Estimate:
     texts = [request.question, request.background, *texts_of(request.history)]
     size = size_of([*texts, *request.options], request.attachments, request.skim)
     calls = _of_workflow(plan, size) if isinstance(plan, Workflow) else _of_panel(plan, size)
-    unpriced = {model_name(it.model) for it in plan.members if price_of(it).is_assumed}
+    unlike = {likeness(it): it for it in plan.members}.values()
+    unpriced = {model_name(it.model) for it in unlike if price_of(it).is_assumed}
     usage = dict(Usage.total(calls))
     panels = map(plan.panel_for, plan.stages) if isinstance(plan, Workflow) else [plan]
     parts = sum(expected_parts(it, size) for panel in panels for it in expected_seats(panel))
@@ -27,8 +35,11 @@ def estimate(plan: Plan, request: Request) -> Estimate:
 
 
 def _of_panel(panel: Panel, size: InputSize) -> Iterator[Usage]:
+    known: dict[Hashable, Usage] = {}
     for phase, member in expected_calls(panel):
-        yield expected(phase, member, len(panel.drafters), size)
+        if (kind := (phase, likeness(member))) not in known:
+            known[kind] = expected(phase, member, len(panel.drafters), size)
+        yield known[kind]
 
 
 def _of_workflow(workflow: Workflow, size: InputSize) -> Iterator[Usage]:

@@ -4,7 +4,7 @@ import asyncio
 import json
 import logging
 from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from typing import TYPE_CHECKING, Any
 
 from moot import settings
@@ -13,9 +13,10 @@ from moot.protocol.transcript import AbsenceEntry, CallEntry, from_wire, read
 from moot.result import Pause, Result
 from moot.runs.database import FORMAT, Row, Statement
 from moot.runs.journal import Journal, RunLostError
+from moot.runs.packing import StoredEvent, encode
 from moot.runs.plans import Plan, graph_for, load_plan
 from moot.runs.snapshot import snapshot, unanswered
-from moot.runs.store import Store, StoredEvent, encode
+from moot.runs.store import Store, is_final
 from moot.text import one_line, redact
 
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 
     from moot.graph import Graph
 
+LETTING_GO_SECONDS = 2
 _REPEATABLE = ("text", "request", "wait")
 
 log = logging.getLogger("moot")
@@ -43,6 +45,7 @@ class Execution:
                 "thread_id": self._id,
                 "live_text": live_text,
                 "moot_record": self._record,
+                "moot_flush": self.journal.flush,
             },
             "metadata": {"moot_run_id": self._id},
             "tags": [f"moot_run_id:{self._id}", f"panel:{run['panel']}"],
@@ -61,24 +64,32 @@ class Execution:
         """
         try:
             result = await self._advance(plan)
+            unwritten = await (self.journal.close() if is_final(result) else self.journal.flush())
         except StoreError:
             raise
         except RunLostError:
             return None
+        except asyncio.CancelledError:
+            with suppress(StoreError, RunLostError, TimeoutError):
+                async with asyncio.timeout(LETTING_GO_SECONDS):
+                    await self.journal.flush()  # A reply may just have come.
+            raise
         except MaxCostError as error:
             return await self.fail(str(error), stop_reason="max_cost")
         except Exception as error:
             log.debug("Run %s failed.", self._id, exc_info=True)
             said = str(error) if isinstance(error, MootError) else repr(error)
             return await self.fail(one_line(redact(said), 1000))
-        return await self._settle(result)
+        return await self._settle(result, unwritten)
 
     async def fail(self, error: str, **fields: Any) -> Result | None:
         return await self._settle(await self._so_far("failed", error=error, **fields))
 
-    async def _settle(self, result: Result) -> Result | None:
+    async def _settle(
+        self, result: Result, unwritten: Sequence[Mapping[str, Any]] | None = None
+    ) -> Result | None:
         self.is_settling = True
-        return result if await self._store.settle(result, self.epoch) else None
+        return result if await self._store.settle(result, self.epoch, unwritten) else None
 
     async def _advance(self, plan: Plan | None) -> Result:
         inputs = await self._store.inputs(self._id)
@@ -87,7 +98,9 @@ class Execution:
         from moot.models.latency_cache import remember_latencies
 
         await asyncio.to_thread(remember_latencies, settings.home())
-        saver = (await self._store.database.checkpointer()).through(self.journal.commit)
+        saver = (await self._store.database.checkpointer()).through(
+            self.journal.commit, self.journal.flush
+        )
         graph = graph.copy({"checkpointer": saver})
         request = {**json.loads(inputs["request"]), "run_id": self._id}
         if self._run["updated_at"] != self._run["created_at"] or self._run["format"] < FORMAT:
@@ -150,7 +163,8 @@ class Execution:
         except Exception:
             await self.journal.flush()  # A lost write is the cause, whatever followed from it.
             raise
-        await self.journal.flush()
+        if self._pauses:
+            await self.journal.flush()
 
     def _next_input(self, request: dict[str, Any], state: "StateSnapshot") -> Any:
         from langgraph.types import Command

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 from moot.errors import StoreError
 
 if TYPE_CHECKING:
-    from moot.runs.store import Store, StoredEvent
+    from moot.runs.packing import StoredEvent
+    from moot.runs.store import Store
 
 POLL_SECONDS = 0.2  # For changes that another process makes.
 

@@ -10,9 +10,9 @@ from moot.protocol.policy import End
 from moot.protocol.summary import conclusions
 from moot.protocol.transcript import CallEntry, Entry, OutcomeEntry, StopEntry, read, write
 from moot.result import Pause, Result, StageDecision, StageResult
+from moot.runs.packing import StoredEvent
 from moot.runs.plans import Plan
 from moot.runs.snapshot import STAGE_EVENTS, snapshot
-from moot.runs.store import StoredEvent
 from moot.workflow.definition import Workflow
 
 

@@ -7,22 +7,27 @@ can't pass it. A run that needs more stops without concluding, and goes on with 
 import asyncio
 import math
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 from typing import Protocol
+from weakref import WeakValueDictionary
 
 from moot.errors import CapReachedError, OverBudgetError
 from moot.protocol.transcript import AbsenceEntry, CallEntry, read
 from moot.result import Estimate, Result, Usage
-from moot.runs.pool import in_parallel
+from moot.runs.pool import in_order, in_parallel
 
 # A grant is this many times the run's estimate, which leaves room for long thinking or debate.
 HEADROOM = 10
 SMALLEST_GRANT = 1e-6
+LOOKUPS_AT_ONCE = 8
 _UNFINISHED = ("running", "failed")
 
 
 class JobRun(Protocol):
     """One run of a job. It is found again by what it asks, so that it is bought once."""
+
+    @property
+    def id(self) -> str: ...
 
     async def stored(self) -> Result | None:
         """The result so far; None if the run has yet to be started."""
@@ -41,20 +46,33 @@ class Job:
         """In US dollars, by this job: what was stored before it began costs nothing."""
         self.on_result: Callable[[Result], object] = lambda _: None
         self._grants: list[float] = []
+        self._locks = WeakValueDictionary[str, asyncio.Lock]()
         self._queue = asyncio.Lock()
         self._released = asyncio.Event()
         self._is_spent = False
 
     async def estimate(self, runs: Iterable[JobRun], fresh: bool = False) -> Estimate:
         """What is still to be bought; with `fresh`, as if nothing were stored."""
-        total, unpriced = Usage(), set[str]()
-        for run in runs:
+        total, unpriced, seen, parts = Usage(), set[str](), set[str](), list[int]()
+
+        async def missing(run: JobRun) -> Usage | None:
+            if run.id in seen:
+                return None
+            seen.add(run.id)
             stored = None if fresh else await run.stored()
-            if stored is None or stored.status in _UNFINISHED:
-                whole = await run.estimate()
-                total += _missing(whole, stored)
-                unpriced.update(whole.unpriced)
-        return Estimate(**dict(total), max_cost=self.max_cost, unpriced=sorted(unpriced))
+            if stored and stored.status not in _UNFINISHED:
+                return None
+            whole = await run.estimate()
+            unpriced.update(whole.unpriced)
+            parts.append(whole.parts)
+            return _missing(whole, stored)
+
+        async with aclosing(in_order(missing, runs, LOOKUPS_AT_ONCE)) as usages:
+            async for part in usages:
+                total = total + part if part else total
+        return Estimate(
+            **dict(total), parts=sum(parts), max_cost=self.max_cost, unpriced=sorted(unpriced)
+        )
 
     def check(self, estimate: Estimate) -> None:
         if estimate.cost > self.max_cost:
@@ -65,11 +83,13 @@ class Job:
 
     async def obtain(self, run: JobRun) -> Result:
         """The run's result, stored or bought. `CapReachedError` if that would pass the cap."""
-        result = await run.stored()
-        # The guard may have changed since it blocked a run, and asking it is free.
-        is_rescreened = result and result.blocked and not self._is_spent
-        if result is None or result.status in _UNFINISHED or is_rescreened:
-            result = await self._buy(run, result)
+        lock = self._locks.setdefault(run.id, asyncio.Lock())
+        async with lock:  # It may be asked for twice.
+            result = await run.stored()
+            # The guard may have changed since it blocked a run, and asking it is free.
+            is_rescreened = result and result.blocked and not self._is_spent
+            if result is None or result.status in _UNFINISHED or is_rescreened:
+                result = await self._buy(run, result)
         self.on_result(result)
         return result
 
@@ -111,6 +131,16 @@ class Job:
     @property
     def _free(self) -> float:
         return self.max_cost - self.spent - sum(self._grants)
+
+
+def is_lost(result: Result) -> bool:
+    """Whether a run failed for want of an answer, as in an outage, and not for a bad one."""
+    if result.status != "failed":
+        return False
+    absences = [it for it in read(result.transcript) if isinstance(it, AbsenceEntry)]
+    return result.stop_reason != "no_quorum" or not all(
+        it.answered or it.retried for it in absences
+    )
 
 
 def _rounded_up(dollars: float) -> float:

@@ -19,6 +19,9 @@ Plan = Panel | Workflow
 
 def dump_plan(plan: Plan) -> str:
     definition = plan.model_dump(mode="json", exclude_none=True)
+    definition["members"] = [
+        it.model_dump(mode="json", exclude_defaults=True) for it in plan.members
+    ]
     return json.dumps({"kind": plan.kind, "python": plan.python_parts(), "plan": definition})
 
 

@@ -9,7 +9,7 @@ from typing import Protocol
 from moot.errors import MootError, StoreError
 from moot.result import Result
 from moot.runs.database import Row
-from moot.runs.execution import Execution
+from moot.runs.execution import LETTING_GO_SECONDS, Execution
 from moot.runs.plans import Plan, dump_plan
 from moot.runs.store import Store
 
@@ -18,7 +18,6 @@ WATCH_SECONDS = 0.5
 # A run's `attempts` are the executions that have crashed since it last stored a reply.
 SUSPECT_ATTEMPTS = 3
 MOST_ATTEMPTS = 5
-LETTING_GO_SECONDS = 2
 
 log = logging.getLogger("moot")
 
@@ -34,6 +33,9 @@ class Dispatcher(Protocol):
 
     async def recover(self, runs: Sequence[Row]) -> None:
         """Dispatch those of these running runs that nobody is executing."""
+
+    async def executed(self, run_id: str) -> None:
+        """Wait for as long as this process is executing the run."""
 
     async def stop(self, run_id: str) -> None: ...
 
@@ -167,6 +169,10 @@ class Runner:
                     is_lost = epochs.get(run_id) != epoch and not execution.is_settling
                     if is_lost and not work.cancelling():
                         work.cancel()
+
+    async def executed(self, run_id: str) -> None:
+        if task := self._dispatched.get(run_id):
+            await asyncio.wait([task])
 
     async def stop(self, run_id: str) -> None:
         if task := self._dispatched.get(run_id):

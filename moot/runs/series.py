@@ -6,15 +6,15 @@ import secrets
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
-from moot.errors import RunConflictError, RunNotFoundError, SetupError
+from moot.errors import InputError, RunConflictError, RunNotFoundError, SetupError
 from moot.guards.request import Request
 from moot.panel import Overrides, Panel
 from moot.prompts.version import protocol_version
 from moot.result import Estimate, Result
-from moot.runs.plans import Plan, dump_plan
-from moot.runs.service import Runs, estimate_of
+from moot.runs.plans import Plan
+from moot.runs.service import RUN_ID, Runs
 
 # A job's run fails at these, or outwaits them, so they change no answer.
 _NEUTRAL_LIMITS = ("max_cost", "stop_at_max_cost", "call_timeout", "hedge")
@@ -24,7 +24,7 @@ _EVERY_RUN = 2**31 - 1
 
 def fingerprint(plan: Plan) -> str:
     """Tells a seated plan, with moot's prompts and rules, from any that might answer otherwise."""
-    stored = json.loads(dump_plan(plan))["plan"]
+    stored = plan.model_dump(mode="json", exclude_none=True)
     stored["limits"] = {k: it for k, it in stored["limits"].items() if k not in _NEUTRAL_LIMITS}
     objects = [it.model for it in plan.members if not isinstance(it.model, str)]
     if plan.detectors or not all(it.is_lc_serializable() for it in objects):
@@ -49,11 +49,18 @@ class Series:
     panel: Panel
     """It must be seated."""
     prefix: str
+    follow_up: str | None = None
     _is_loaded: bool = False
+
+    def __post_init__(self) -> None:
+        if not RUN_ID.fullmatch(f"{self.prefix}-{key_of('', Request())}-0"):
+            raise InputError(
+                "A name for runs takes up to 100 letters, digits, dots, dashes and `_`."
+            )
 
     @cached_property
     def _fingerprint(self) -> str:
-        return fingerprint(self.panel)
+        return fingerprint(self.panel) + (self.follow_up or "")
 
     def run(self, request: Request, sample: int = 0) -> "SeriesRun":
         """Each `sample` is another run of the same request."""
@@ -94,7 +101,10 @@ class SeriesRun:
         return None if is_void else result
 
     async def estimate(self) -> Estimate:
-        expected = estimate_of(self.series.panel, self.request)
+        series = self.series
+        expected = await series.runs.estimate(
+            series.panel, self.request, follow_up=series.follow_up
+        )
         return expected.model_copy(update={"max_cost": _NO_CEILING})
 
     async def advance(self, stored: Result | None, max_cost: float) -> Result:
@@ -108,9 +118,18 @@ class SeriesRun:
                     raise
                 seen = 0  # A worker has it.
             return await runs.outcome(self.id, after=seen)
-        await self.forget()
-        plan = overrides.applied_to(self.series.panel)
-        return await runs.outcome(await runs.start(plan, self.request, run_id=self.id))
+        plan, follow_up = overrides.applied_to(self.series.panel), self.series.follow_up
+        start = partial(runs.start, plan, self.request, run_id=self.id, follow_up=follow_up)
+        try:
+            await start()
+        except RunConflictError:
+            if (await runs.store.run(self.id))["status"] not in ("blocked", "cancelled"):
+                raise RunConflictError(
+                    "Another process is buying the same runs. Let it end."
+                ) from None
+            await runs.delete(self.id)
+            await start()
+        return await runs.outcome(self.id)
 
     async def forget(self) -> None:
         with suppress(RunNotFoundError):

@@ -23,10 +23,11 @@ from moot.result import Estimate, Result, Status
 from moot.runs.configured import open_dispatcher, open_store
 from moot.runs.database import Row
 from moot.runs.followups import following
+from moot.runs.packing import StoredEvent
 from moot.runs.plans import Plan, dump_plan, plan_to_resume
 from moot.runs.runner import Dispatcher, Runner
 from moot.runs.snapshot import snapshot
-from moot.runs.store import RunSummary, Store, StoredEvent
+from moot.runs.store import RunSummary, Store
 from moot.workflow.definition import Workflow
 
 HANDOVER_SECONDS = 5
@@ -79,7 +80,7 @@ class Runs:
         if len(idempotency_key or "") > MAX_KEY_CHARACTERS:
             raise InputError(f"An idempotency key takes up to {MAX_KEY_CHARACTERS} characters.")
         plan, request = plan.seated(), await self._whole(plan, request, follow_up, owner)
-        if (expected := estimate_of(plan, request)).cost > expected.max_cost:
+        if (expected := _estimate(plan, request)).cost > expected.max_cost:
             raise OverBudgetError(expected)
         stages = [it.name for it in plan.in_order()] if isinstance(plan, Workflow) else []
         asked = request.model_dump_json()
@@ -108,7 +109,7 @@ class Runs:
         owner: str | None = None,
     ) -> Estimate:
         """What `start` would expect the run to take. It calls no model and stores nothing."""
-        return estimate_of(plan.seated(), await self._whole(plan, request, follow_up, owner))
+        return _estimate(plan.seated(), await self._whole(plan, request, follow_up, owner))
 
     async def _whole(
         self, plan: Plan, request: Request, follow_up: str | None, owner: str | None
@@ -276,6 +277,10 @@ class Runs:
 
     async def outcome(self, run_id: str, on_event: OnEvent | None = None, after: int = 0) -> Result:
         """Wait until the run ends or pauses."""
+        if not on_event:  # Then there is no need to read its events as they come.
+            await self.dispatcher.executed(run_id)
+            if (last := await self.store.last_event(run_id)).type == "result":
+                return Result(**last.data["result"])
         async with aclosing(self.events(run_id, after)) as events:  # type: ignore[type-var]
             async for event in events:
                 if on_event and inspect.isawaitable(handled := on_event(event.data)):
@@ -285,7 +290,7 @@ class Runs:
         return await self.get(run_id)
 
 
-def estimate_of(plan: Plan, request: Request) -> Estimate:
+def _estimate(plan: Plan, request: Request) -> Estimate:
     with collector_paused():  # This is what first loads LangGraph.
         from moot.runs.estimate import estimate
 

@@ -7,7 +7,7 @@ from moot.errors import RunNotFoundError
 from moot.protocol.summary import accounts
 from moot.protocol.transcript import Entry, from_wire, read
 from moot.result import Result, StageResult, Status, Usage
-from moot.runs.store import StoredEvent
+from moot.runs.packing import StoredEvent
 
 STAGE_EVENTS = ("stage_started", "stage_complete", "gate_failure")
 

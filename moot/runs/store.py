@@ -5,21 +5,24 @@ So a process that has lost a run, to a cancel or to another worker, can no longe
 Every write also leaves a `stamp`, by which it knows itself if it has to be sent again.
 """
 
-import json
+import asyncio
 import secrets
 import time
 from collections.abc import Mapping, Sequence, Sized
-from dataclasses import dataclass
+from itertools import count
 from typing import Any
 
 from moot.errors import RunNotFoundError
 from moot.result import Record, Result, Status
 from moot.runs.database import FORMAT, Database, Row, Statement
 from moot.runs.feeds import Feeds
+from moot.runs.packing import StoredEvent, encode, pack, unpack
 from moot.text import one_line, storable
 
 PREVIEW_CHARACTERS = 200
 ITEMS_PER_STATEMENT = 250
+_PACKED_INLINE = 100_000  # Compressing more would hold up other runs.
+_EVENTS = "SELECT seq, type, data, packed FROM run_events WHERE run_id = ?"
 _SET_PLAN = "UPDATE run_inputs SET plan = ? WHERE run_id = ?"
 
 
@@ -35,25 +38,11 @@ class RunSummary(Record):
     """The nearest run before it in its conversation that has not been erased."""
 
 
-@dataclass(frozen=True)
-class StoredEvent:
-    id: int
-    type: str
-    json: str
-
-    @property
-    def data(self) -> Any:
-        return json.loads(self.json)
-
-
-def encode(event: Mapping[str, Any]) -> str:
-    return storable(json.dumps(event, ensure_ascii=False, separators=(",", ":"), sort_keys=True))
-
-
 class Store:
     def __init__(self, database: Database) -> None:
         self.database = database
         self.feeds = Feeds(self)
+        self._stamps = map(f"{secrets.token_hex(8)}-{{}}".format, count())
 
     async def close(self) -> None:
         await self.feeds.close()
@@ -66,7 +55,7 @@ class Store:
         row |= {"status": "running", "created_at": now, "updated_at": now, "format": FORMAT}
         # Drawn, so that an execution of an erased run can't write to a new one of the same id.
         row["epoch"] = secrets.randbelow(2**30)
-        row["stamp"] = secrets.token_hex(8)
+        row["stamp"] = next(self._stamps)
         row["question"] = one_line(row["question"], PREVIEW_CHARACTERS)
         insert = f"INSERT INTO runs ({', '.join(row)}) VALUES ({_marks(row)})"
         added = await self.database.transact(
@@ -124,7 +113,7 @@ class Store:
         also: Sequence[Statement] = (),
     ) -> bool:
         """Set columns and append events, all or nothing. False if `epoch` has passed."""
-        stamp = secrets.token_hex(8)
+        stamp = next(self._stamps)
         columns = {**columns, "updated_at": time.time(), "stamp": stamp}
         assignments = ", ".join(f"{name} = ?" for name in columns)
         update = f"UPDATE runs SET {assignments} WHERE id = ? AND epoch = ? AND stamp <> ?"
@@ -138,26 +127,51 @@ class Store:
             self.feeds.wake(run_id)
         return changed
 
-    async def settle(self, result: Result, epoch: int) -> bool:
-        """Record how the run ended, or paused."""
+    async def settle(
+        self, result: Result, epoch: int, unwritten: Sequence[Mapping[str, Any]] | None = None
+    ) -> bool:
+        """Record how the run ended, or paused. One that has ended for good needs no checkpoints.
+
+        Its own execution, which knows that no other event can come, gives those `unwritten`.
+        """
         data = result.model_dump()
-        events = [{"type": "pause", "pause": data["pause"]}] if result.pause else []
+        events: list[Mapping[str, Any]] = (
+            [{"type": "pause", "pause": data["pause"]}] if result.pause else []
+        )
         position = result.position and one_line(storable(result.position), PREVIEW_CHARACTERS)
         columns = {"status": result.status, "position": position, "epoch": epoch + 1}
-        return await self.change(
-            result.run_id, epoch, columns, [*events, {"type": "result", "result": data}]
-        )
+        run_id, also = result.run_id, list[Statement]()
+        events = [*(unwritten or ()), *events, {"type": "result", "result": data}]
+        if is_final(result):
+            also += (await self.database.checkpointer()).erasure(run_id)
+            if unwritten is not None:
+                also, events = also + await self._packing(run_id, events), []
+        changed = await self.change(run_id, epoch, columns, events, also=also)
+        self.feeds.wake(run_id)
+        return changed
 
-    async def events(self, run_id: str, after: int = 0) -> list[StoredEvent]:
-        sql = "SELECT seq, type, data FROM run_events WHERE run_id = ? AND seq > ? ORDER BY seq"
+    async def _packing(self, run_id: str, last: Sequence[Mapping[str, Any]]) -> list[Statement]:
+        events = await self.events(run_id)
+        events += [
+            StoredEvent(n, it["type"], encode(it)) for n, it in enumerate(last, len(events) + 1)
+        ]
+        is_large = len(events[-1].json) > _PACKED_INLINE
+        packed = await asyncio.to_thread(pack, events) if is_large else pack(events)
         return [
-            StoredEvent(*row.values()) for row in await self.database.query(sql, (run_id, after))
+            ("DELETE FROM run_events WHERE run_id = ?", (run_id,)),
+            (
+                "INSERT INTO run_events VALUES (?, ?, 'result', '', ?)",
+                (run_id, len(events), packed),
+            ),
         ]
 
+    async def events(self, run_id: str, after: int = 0) -> list[StoredEvent]:
+        rows = await self.database.query(f"{_EVENTS} AND seq > ? ORDER BY seq", (run_id, after))
+        return [event for event in unpack(rows) if event.id > after]
+
     async def last_event(self, run_id: str) -> StoredEvent:
-        sql = "SELECT seq, type, data FROM run_events WHERE run_id = ? ORDER BY seq DESC LIMIT 1"
-        for row in await self.database.query(sql, (run_id,)):
-            return StoredEvent(*row.values())
+        if rows := await self.database.query(f"{_EVENTS} ORDER BY seq DESC LIMIT 1", (run_id,)):
+            return unpack(rows)[-1]
         raise RunNotFoundError(f"The run `{run_id}` has been erased.")
 
     async def summaries(
@@ -224,11 +238,17 @@ class Store:
         return erased
 
 
+def is_final(result: Result) -> bool:
+    """Whether nothing can set the run going again."""
+    return result.status in ("decided", "undecided", "blocked", "cancelled")
+
+
 def _append(run_id: str, events: Sequence[Mapping[str, Any]]) -> list[Statement]:
     # The transaction's first statement has locked the run's row, so the next numbers are ours.
     return [
         (
-            "INSERT INTO run_events SELECT ?, last + column1, column2, column3 FROM "
+            "INSERT INTO run_events (run_id, seq, type, data) "
+            "SELECT ?, last + column1, column2, column3 FROM "
             "(SELECT COALESCE(MAX(seq), 0) AS last FROM run_events WHERE run_id = ?) AS stored, "
             f"(VALUES {', '.join(f'({n + 1}, ?, ?)' for n in range(len(some)))}) AS batch",
             [run_id, run_id, *(part for it in some for part in (it["type"], encode(it)))],

@@ -82,6 +82,7 @@ class ServedPanel(BaseModel):
     kind: str = Field(json_schema_extra={"enum": ["panel", "workflow"]})
     description: str
     default: bool
+    jury: bool
     members: list[Seat]
     stages: list[str]
     fingerprint: str = Field(description="It changes with anything that could change an answer.")
@@ -205,6 +206,7 @@ async def list_panels(gateway: TheGateway) -> list[ServedPanel]:
             kind=plan.kind,
             description=plan.description,
             default=name == gateway.default,
+            jury=not isinstance(plan, Workflow) and plan.jury,
             members=[Seat(name=it.name, role=it.role) for it in plan.members],
             stages=[it.name for it in plan.in_order()] if isinstance(plan, Workflow) else [],
             fingerprint=fingerprint(plan),

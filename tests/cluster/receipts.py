@@ -4,8 +4,10 @@ import itertools
 import json
 import re
 
+from moot.runs.packing import unpack
 from tests.standin import split_by_role
 
+COLUMNS = ("seq", "type", "data", "packed")
 _SERIAL = re.compile(rb"receipt (\d+)\.")
 _serials = itertools.count()
 
@@ -25,7 +27,7 @@ def numbered(asked, split=True):
 def bought_twice(result, stored):
     """Replies that are among a run's `stored` values, and that its result holds others for.
 
-    Stored rows are never changed, so a reply that was bought again leaves its first copy behind.
+    Stored events are never changed, so a reply that was bought again leaves its first copy behind.
     Leave `text` events out of `stored`: they show a reply that is still being written.
     """
     replies = [entry for entry in result["transcript"] if "usage" in entry["payload"]]
@@ -35,9 +37,13 @@ def bought_twice(result, stored):
     return set(_SERIAL.findall(b" ".join(values))) - used
 
 
+def events_in(rows):
+    """From the `COLUMNS` of `run_events`."""
+    return unpack(dict(zip(COLUMNS, row, strict=True)) for row in rows)
+
+
 def stored_in_postgres(postgres, url, run_id):
-    sql = (
-        "SELECT blob FROM checkpoint_writes WHERE thread_id = %s UNION ALL "
-        "SELECT convert_to(data, 'UTF8') FROM run_events WHERE run_id = %s AND type <> 'text'"
-    )
-    return [value for (value,) in postgres.query(url, sql, run_id, run_id)]
+    writes = postgres.query(url, "SELECT blob FROM checkpoint_writes WHERE thread_id = %s", run_id)
+    sql = f"SELECT {', '.join(COLUMNS)} FROM run_events WHERE run_id = %s"
+    events = events_in(postgres.query(url, sql, run_id))
+    return [value for (value,) in writes] + [it.json for it in events if it.type != "text"]

@@ -3,6 +3,7 @@
 import asyncio
 
 from moot.guards.request import Request
+from moot.runs.packing import unpack
 from tests.scripted import panel_of, says
 
 
@@ -75,5 +76,7 @@ async def rows(runs):
 
 
 async def stored_bytes(runs):
-    values = (it for table in (await rows(runs)).values() for row in table for it in row.values())
+    tables = await rows(runs)
+    tables["run_events"] = [vars(it) for it in unpack(tables["run_events"])]
+    values = (it for table in tables.values() for row in table for it in row.values())
     return b"".join(it if isinstance(it, bytes) else str(it).encode() for it in values)

@@ -10,7 +10,7 @@ from moot import Panel
 from moot.errors import StoreError
 from moot.runs import Runs
 from moot.runs import database as schema
-from tests.runs.scenes import paused_run, question, stored_bytes
+from tests.runs.scenes import held_run, paused_run, question, rows, stored_bytes
 from tests.scripted import panel_of, says
 from tests.standin import gemini_error
 
@@ -30,6 +30,20 @@ async def test_stored_bytes_grow_linearly_with_turns(runs):
         sizes.append(len(await stored_bytes(runs)))
         await runs.delete(run_id)
     assert sizes[2] - sizes[1] < 1.05 * (sizes[1] - sizes[0])
+
+
+async def test_a_run_that_has_ended_keeps_its_events_and_ids_in_little_room(runs, elsewhere):
+    run_id, _, held = await held_run(runs)
+    before = await elsewhere.store.events(run_id)
+    assert (await rows(runs))["checkpoints"]
+    held.go.set()
+    result, after = await runs.outcome(run_id), await elsewhere.store.events(run_id)
+    assert after[: len(before)] == before and after[-1].data["result"] == result.model_dump()
+    assert [it.id for it in after] == list(range(1, len(after) + 1))
+    assert [it async for it in elsewhere.events(run_id, len(before))] == after[len(before) :]
+    tables = await rows(runs)
+    (packed,) = tables["run_events"]
+    assert not tables["checkpoints"] and len(packed["packed"]) < len(after[-1].json) / 2
 
 
 async def test_no_key_is_stored_even_when_a_provider_quotes_it(runs, gemini, monkeypatch):

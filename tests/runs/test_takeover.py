@@ -114,7 +114,7 @@ async def test_the_store_may_fail_at_any_write(runs, monkeypatch, make):
         said = [it.data["message"] async for it in runs.events(run_id) if it.type == "message"]
         assert places(said) == places(result["transcript"])
         await runs.delete(run_id)
-    assert writes > 10
+    assert writes > 5
 
 
 def places(messages):

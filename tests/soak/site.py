@@ -11,7 +11,7 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from tests.cluster.processes import Fleet
-from tests.cluster.receipts import bought_twice, numbered, stored_in_postgres
+from tests.cluster.receipts import COLUMNS, bought_twice, events_in, numbered, stored_in_postgres
 from tests.cluster.services import Postgres, Temporal, until
 from tests.standin import GeminiStandIn
 
@@ -62,7 +62,8 @@ class Site:
 
     def audit(self, run_id):
         """The run decided, each message was streamed once, and no stored reply was bought twice."""
-        rows = self.query("SELECT seq, data FROM run_events WHERE run_id = ? ORDER BY seq", run_id)
+        sql = f"SELECT {', '.join(COLUMNS)} FROM run_events WHERE run_id = ? ORDER BY seq"
+        rows = [(it.id, it.json) for it in events_in(self.query(sql, run_id))]
         assert [seq for seq, _ in rows] == list(range(1, len(rows) + 1)), f"{run_id} has a gap."
         events = [json.loads(data) for _, data in rows]
         result = events[-1]["result"]

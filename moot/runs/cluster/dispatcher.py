@@ -113,6 +113,9 @@ class TemporalDispatcher:
             self._client = self._client or await self.temporal.connect()
         return self._client
 
+    async def executed(self, run_id: str) -> None:
+        await self._runner.executed(run_id)
+
     async def stop(self, run_id: str) -> None:
         """A worker needs no telling: it sees in the store that the run has ended."""
         await self._runner.stop(run_id)
