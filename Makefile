@@ -4,7 +4,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 QUESTION := Design a sustainable urban transportation system for a city of 2 million people that \
 halves carbon emissions and stays economically viable
 
-.PHONY: help demo serve studio test test-cluster test-live format snapshots bench soak
+.PHONY: help demo serve studio test test-cluster test-live format snapshots screenshot bench soak
 
 help:  ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-14s%s\n", $$1, $$2}' Makefile
@@ -36,6 +36,9 @@ format: .venv/.dev  ## Fix what ruff can
 
 snapshots: .venv/.dev  ## Accept changes to prompts, help and wire shapes; then read the diff
 	$(BIN)/pytest tests/test_snapshots.py --inline-snapshot=create,fix || $(BIN)/pytest tests/test_snapshots.py
+
+screenshot: .venv/.dev  ## Retake the README's picture from a stored run: RUN=RUN_ID
+	$(BIN)/python -m tests.web.screenshot $(RUN)
 
 bench: .venv/.dev  ## Speed and memory. ONLY="peers local" picks some; DATA=folder adds public data
 	$(BIN)/python -m benchmarks $(if $(DATA),--data $(DATA)) $(ONLY)

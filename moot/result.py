@@ -215,6 +215,7 @@ class Pause(Record):
     open_questions: list[str] = []
     stage: str | None = None
     deliverable: str | None = None
+    is_last_attempt: bool = Field(default=False, description="Rejecting it fails the run.")
 
 
 class GateVerdict(Record):

@@ -90,16 +90,23 @@ def _advanced(pattern: tuple[str, ...], reached: set[int]) -> set[int]:
 
 
 def _reason(entry: os.DirEntry[str], is_folder: bool, rules: tuple[Rule, ...]) -> str | None:
-    if entry.name in _VERSION_CONTROL:
-        return _HISTORY
-    if is_private(Path(entry)):
-        return SECRET
-    if is_ignored(entry.path, is_folder, rules):
-        return _IGNORED
+    is_package = is_folder and os.path.isfile(os.path.join(entry, "__init__.py"))
+    if reason := reason_by_name(Path(entry), is_folder, is_package, rules):
+        return reason
     # A link leads out of the folder, or to a file that is judged under its own name.
     if entry.is_symlink():
         return "a link"
     return None if is_folder or entry.is_file() else "not a regular file"
+
+
+def reason_by_name(
+    path: Path, is_folder: bool, is_package: bool, rules: tuple[Rule, ...]
+) -> str | None:
+    if path.name in _VERSION_CONTROL:
+        return _HISTORY
+    if is_secret_name(path.name) and not is_package:
+        return SECRET
+    return _IGNORED if is_ignored(str(path), is_folder, rules) else None
 
 
 def is_private(path: Path) -> bool:

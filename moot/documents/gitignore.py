@@ -49,9 +49,13 @@ def rules_in(folder: Path) -> tuple[Rule, ...]:
 def _rules(folder: Path, file: Path) -> Iterator[Rule]:
     if not os.path.isfile(file) or file.is_symlink():  # git follows no such link either.
         return
+    yield from parsed_rules(folder, _text(file))
+
+
+def parsed_rules(folder: Path, text: str) -> Iterator[Rule]:
     from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
-    for line in _text(file).split("\n"):
+    for line in text.split("\n"):
         is_for_folders = line.rstrip().endswith("/")
         with suppress(ValueError, re.error):  # git skips a malformed pattern too.
             pattern = GitIgnoreSpecPattern(line.rstrip()[:-1] if is_for_folders else line)

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -68,6 +68,20 @@ def read_uploads(uploads: Sequence[tuple[str, bytes]]) -> list[Attachment]:
     return [_attachment(extraction, name, data) for name, data in uploads]
 
 
+def read_folder(
+    name: str, files: Mapping[str, bytes], left_out: Mapping[str, str]
+) -> tuple[Attachment, Reading]:
+    """Read an uploaded folder as one on disk is read. `left_out` are the files not sent."""
+    _check_sizes([(it, len(data)) for it, data in files.items()])
+    reasons = {**dict.fromkeys(files), **left_out}
+    listed = [Listed(Path(it), printable_name(it), reason) for it, reason in reasons.items()]
+    contents = {Path(it): data for it, data in files.items()}
+    reading = _read_listed(Extraction(), listed, contents.__getitem__)
+    if not reading.attachments:
+        raise _nothing_in(Path(name), reading)
+    return _joined(printable_name(name), reading), reading
+
+
 def read_bytes(name: str, data: bytes) -> Attachment:
     """Read one file's content, hidden text included. Raises InputError if it has no text."""
     return read_uploads([(name, data)])[0]
@@ -99,7 +113,7 @@ def _read(paths: Paths, within: Paths | None) -> list[tuple[str | None, Reading]
     uses = Counter(file.name for file in named)
     uses.update(it.name for listed in listings.values() for it in listed)
     extraction = Extraction()
-    folders = {path: _read_listed(extraction, listed) for path, listed in listings.items()}
+    folders = {path: _read_listed(extraction, listed, _load) for path, listed in listings.items()}
     for path, reading in folders.items():
         if not reading.attachments and path not in shared:
             raise _nothing_in(path, reading)
@@ -183,12 +197,14 @@ def _reason_at_a_glance(file: Listed) -> str | None:
     return None
 
 
-def _read_listed(extraction: Extraction, listed: list[Listed]) -> Reading:
+def _read_listed(
+    extraction: Extraction, listed: list[Listed], load: Callable[[Path], bytes]
+) -> Reading:
     reading = Reading()
     for path, name, reason in listed:
         text = ""
         if reason is None:
-            data = _load(path)
+            data = load(path)
             try:
                 text = extraction.text(name, data)
             except InputError as refusal:

@@ -105,6 +105,17 @@ class GuidanceEntry(Entry):
     guidance: str
 
 
+class NoteEntry(Entry):
+    """What a person told a failed stage on resuming. Each later attempt at it is given this."""
+
+    wire_type = "task_proposal"
+    kind: Literal["note"] = "note"
+    note: str
+    to_stage: str
+    to_attempt: int
+    """The first attempt that it was for."""
+
+
 class CallEntry(Entry):
     """What came of asking someone. It has a `usage` if that was a model."""
 
@@ -256,6 +267,7 @@ AnyEntry = Annotated[
     SeatEntry
     | QuestionEntry
     | GuidanceEntry
+    | NoteEntry
     | AbsenceEntry
     | SkipEntry
     | OverflowEntry

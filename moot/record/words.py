@@ -3,7 +3,14 @@
 from collections.abc import Iterator, Sequence
 
 from moot.protocol.format1 import is_format_1
-from moot.protocol.transcript import BallotEntry, DraftEntry, ReadingEntry, evidence_in, read
+from moot.protocol.transcript import (
+    BallotEntry,
+    DraftEntry,
+    NoteEntry,
+    ReadingEntry,
+    evidence_in,
+    read,
+)
 from moot.result import Result
 from moot.text import as_sentence, dollars
 
@@ -67,11 +74,13 @@ def cost(result: Result) -> str:
 def sections(result: Result) -> dict[str, list[str]]:
     """What stands below the answer, as plain lines under headings."""
     review = result.review
+    notes = [it for it in read(result.transcript) if isinstance(it, NoteEntry)]
     found: dict[str, Sequence[str | None]] = {
         "Blocking": result.cited(result.requirement.blocking if result.requirement else ()),
         "Reason": [result.reason],
         "Review": [f"{review.rating}/5. {review.explanation}"] if review else [],
         "Stages": list(_stage_lines(result)),
+        "Notes from a person": [f"To {it.to_stage}: {it.note}" for it in notes],
         **(_format_1_findings(result) if is_format_1(result) else _findings(result)),
         "Evidence": _other_evidence(result),
         "Not verified": result.unverified,

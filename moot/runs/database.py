@@ -55,6 +55,7 @@ MIGRATIONS = [
     [
         "ALTER TABLE runs ADD COLUMN format INTEGER NOT NULL DEFAULT 1",
         "ALTER TABLE run_events ADD COLUMN packed BYTEA",
+        "ALTER TABLE runs ADD COLUMN decided_by TEXT",
         "ALTER TABLE runs ADD COLUMN follows TEXT",
         "CREATE INDEX runs_by_followed ON runs (follows) WHERE follows IS NOT NULL",
     ],

@@ -28,6 +28,7 @@ from moot.runs.plans import Plan, dump_plan, plan_to_resume
 from moot.runs.runner import Dispatcher, Runner
 from moot.runs.snapshot import snapshot
 from moot.runs.store import RunSummary, Store
+from moot.text import storable
 from moot.workflow.definition import Workflow
 
 HANDOVER_SECONDS = 5
@@ -248,10 +249,17 @@ class Runs:
         limit: int = 20,
         before: str | None = None,
         idempotency_key: str | None = None,
+        *,
+        before_time: float | None = None,
+        search: str = "",
     ) -> list[RunSummary]:
-        """The newest runs; with `before`, those older than that run."""
-        mark = await self.store.run(before, owner) if before else None
-        return await self.store.summaries(owner, limit, mark, idempotency_key)
+        """The newest runs; with `before`, those older than that run, made at `before_time`."""
+        mark: Row | None = None
+        if before_time is not None:
+            mark = {"created_at": before_time, "id": storable(before or "")}
+        elif before:
+            mark = await self.store.run(before, owner)
+        return await self.store.summaries(owner, limit, mark, idempotency_key, search)
 
     async def events(
         self, run_id: str, after: int = 0, owner: str | None = None
@@ -304,7 +312,7 @@ def _pending(
     before = json.loads(run["pending"] or "{}")
     if result.pause and reply is not None:
         if pause_id not in (None, result.pause.id):
-            raise RunConflictError("That pause has been answered; the run is now at another.")
+            raise RunConflictError("This was already answered; the run is now at another pause.")
         if pause_id is None and reply == before.get("reply") and not result.pause.problem:
             raise RunConflictError(
                 "That reply was already taken, and the run has paused again since. To give it to "
@@ -315,5 +323,9 @@ def _pending(
     if reply is not None and takes_note and all(it.status != "failed" for it in result.stages):
         raise RunConflictError("A note is for a stage that failed, and none has. Leave it out.")
     if reply is not None and not takes_note:
-        raise RunConflictError(f"The run `{run['id']}` is {result.status} and awaits no reply.")
+        is_late = pause_id and pause_id == before.get("pause_id")
+        late = "This was already answered. " if is_late else ""
+        raise RunConflictError(
+            f"{late}The run `{run['id']}` is {result.status} and awaits no reply."
+        )
     return before | {"retry": True, "note": reply} if result.status == "failed" else None

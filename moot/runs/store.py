@@ -13,10 +13,11 @@ from itertools import count
 from typing import Any
 
 from moot.errors import RunNotFoundError
-from moot.result import Record, Result, Status
+from moot.result import DecidedBy, Record, Result, Status
 from moot.runs.database import FORMAT, Database, Row, Statement
 from moot.runs.feeds import Feeds
 from moot.runs.packing import StoredEvent, encode, pack, unpack
+from moot.runs.search import holding
 from moot.text import one_line, storable
 
 PREVIEW_CHARACTERS = 200
@@ -34,6 +35,7 @@ class RunSummary(Record):
     panel: str
     question: str
     position: str | None
+    decided_by: DecidedBy | None = None
     follows: str | None = None
     """The nearest run before it in its conversation that has not been erased."""
 
@@ -140,6 +142,8 @@ class Store:
         )
         position = result.position and one_line(storable(result.position), PREVIEW_CHARACTERS)
         columns = {"status": result.status, "position": position, "epoch": epoch + 1}
+        # A workflow's would tell only of its last stage.
+        columns["decided_by"] = None if result.stages else result.decided_by
         run_id, also = result.run_id, list[Statement]()
         events = [*(unwritten or ()), *events, {"type": "result", "result": data}]
         if is_final(result):
@@ -175,9 +179,14 @@ class Store:
         raise RunNotFoundError(f"The run `{run_id}` has been erased.")
 
     async def summaries(
-        self, owner: str | None, limit: int, before: Row | None, idempotency_key: str | None = None
+        self,
+        owner: str | None,
+        limit: int,
+        before: Row | None,
+        idempotency_key: str | None = None,
+        search: str = "",
     ) -> list[RunSummary]:
-        filters: dict[str, Sequence[Any]] = {"1 = 1": ()}
+        filters: dict[str, Sequence[Any]] = {"1 = 1": (), **holding(search)}
         if owner is not None:
             filters["owner = ?"] = (owner,)
         if idempotency_key is not None:

@@ -14,7 +14,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from moot.runs.observability import observe
 from moot.runs.runner import Runner
-from moot.server import routes, validated
+from moot.server import page, routes, validated
 from moot.server.a2a.probes import remote_probes
 from moot.server.a2a.routes import a2a_routes
 from moot.server.chat import routes as chat_routes
@@ -64,6 +64,7 @@ def create_app(gateway: Gateway | None = None) -> FastAPI:
     app.add_middleware(RequestChecks, keys=gateway.keys, hosts=allowed_hosts(gateway.keys))
     explain_errors(app)
     app.include_router(routes.router)
+    app.include_router(page.router)
     app.include_router(validated.router)
     app.include_router(chat_routes.router)
     app.router.routes += [*a2a_routes(gateway), *mcp.routes]
@@ -72,7 +73,7 @@ def create_app(gateway: Gateway | None = None) -> FastAPI:
     app.mount("/static", StaticFiles(directory=WEB))
 
     @app.api_route("/", methods=["GET", "HEAD"], include_in_schema=False)
-    async def page() -> FileResponse:
+    async def index() -> FileResponse:
         return FileResponse(WEB / "index.html")
 
     @app.get("/status", responses={503: {"model": Report, "description": "The store is down."}})

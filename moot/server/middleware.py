@@ -25,7 +25,9 @@ MAX_JSON_ITEMS = 100_000
 STALL_SECONDS = 30
 LEAST_BYTES_A_SECOND = 10_000
 _JSON_ITEM = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[,\[{]', re.DOTALL)
-_TAKES_ATTACHMENTS = re.compile(r"/(runs|estimate)/?|/v1/chat/completions|/(a2a|mcp)(/.*)?")
+_TAKES_ATTACHMENTS = re.compile(
+    r"/(runs|estimate)/?|/page/read/\w+|/v1/chat/completions|/(a2a|mcp)(/.*)?"
+)
 _PUBLIC = re.compile(
     r"/|/status|/healthz|/openapi\.json|/static/.*|(/a2a(/[^/]+)*)?/\.well-known/agent-card\.json"
 )

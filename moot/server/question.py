@@ -2,8 +2,8 @@
 
 import asyncio
 import base64
-from collections.abc import Sequence
-from typing import Annotated, Any, Literal, Self
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
@@ -13,6 +13,8 @@ from moot.forking import thread_pool
 from moot.guards.request import MAX_OPTIONS, MAX_QUESTION_CHARACTERS, Request
 from moot.panel.definition import explain
 from moot.text import one_line
+
+T = TypeVar("T")
 
 # Threads of their own, so that large uploads can't keep the guard from other callers' runs.
 _readers = thread_pool(2, "moot-uploads")
@@ -97,16 +99,14 @@ class Question(Untrusted):
         fields = self.model_dump(include=Request.model_fields.keys() - {"attachments"})
         request = Request.checked(**fields)
         if self.has_documents():
-            return await asyncio.get_running_loop().run_in_executor(
-                _readers(), lambda: Request.checked(**fields, attachments=self.documents())
-            )
+            return await in_reader(lambda: Request.checked(**fields, attachments=self.documents()))
         return request
 
     def has_documents(self) -> bool:
         return bool(self.attachments)
 
     def documents(self) -> list[Attachment]:
-        return _read(self.attachments or [])
+        return attachments_of(self.attachments or [])
 
 
 class Reply(Untrusted):
@@ -120,7 +120,11 @@ class Reply(Untrusted):
     brief: bool = False
 
 
-def _read(uploads: Sequence[Upload]) -> list[Attachment]:
+async def in_reader(read: Callable[[], T]) -> T:
+    return await asyncio.get_running_loop().run_in_executor(_readers(), read)
+
+
+def attachments_of(uploads: Sequence[Upload]) -> list[Attachment]:
     for upload in uploads:
         if (upload.text is None) == (upload.data is None):
             raise InputError(f"Give {one_line(upload.name, 80)} either `text` or `data`.")

@@ -9,11 +9,13 @@ from fastapi.sse import EventSourceResponse
 from pydantic import BaseModel, Field
 
 from moot.events import Event
+from moot.panel import Panel, model_name
 from moot.record import to_markdown
 from moot.result import Estimate, Result, Status
 from moot.runs import RunSummary
 from moot.runs.followups import follow_ups
 from moot.runs.series import fingerprint
+from moot.server.destinations import destinations
 from moot.server.gateway import Gateway
 from moot.server.problems import documented
 from moot.server.question import Question, Reply
@@ -75,6 +77,7 @@ class Resumed(Accepted):
 class Seat(BaseModel):
     name: str
     role: str
+    model: str
 
 
 class ServedPanel(BaseModel):
@@ -85,6 +88,9 @@ class ServedPanel(BaseModel):
     jury: bool
     members: list[Seat]
     stages: list[str]
+    calibrated: bool
+    max_cost: float
+    sent_to: list[str] = Field(description="Where a question goes beyond the server's machine.")
     fingerprint: str = Field(description="It changes with anything that could change an answer.")
 
 
@@ -127,9 +133,20 @@ async def list_runs(
     limit: Annotated[int, Query(ge=1, le=MOST_LISTED)] = 20,
     before: Annotated[str | None, Query(description="List runs older than this one.")] = None,
     idempotency_key: Annotated[str | None, Query(description="List only the run with it.")] = None,
+    before_time: Annotated[
+        float | None,
+        Query(
+            allow_inf_nan=False, description="The `created_at` of `before`, which may be erased."
+        ),
+    ] = None,
+    search: Annotated[
+        str, Query(max_length=200, description="Words that a summary must all hold.")
+    ] = "",
 ) -> list[RunSummary]:
     """The caller's runs, newest first."""
-    return await gateway.runs.list(owner, limit, before, idempotency_key)
+    return await gateway.runs.list(
+        owner, limit, before, idempotency_key, before_time=before_time, search=search
+    )
 
 
 @router.get("/runs/{run_id}", responses=documented(404))
@@ -206,10 +223,15 @@ async def list_panels(gateway: TheGateway) -> list[ServedPanel]:
             kind=plan.kind,
             description=plan.description,
             default=name == gateway.default,
-            jury=not isinstance(plan, Workflow) and plan.jury,
-            members=[Seat(name=it.name, role=it.role) for it in plan.members],
+            members=[
+                Seat(name=it.name, role=it.role, model=model_name(it.model)) for it in plan.members
+            ],
             stages=[it.name for it in plan.in_order()] if isinstance(plan, Workflow) else [],
             fingerprint=fingerprint(plan),
+            jury=isinstance(plan, Panel) and plan.jury,
+            calibrated=isinstance(plan, Panel) and plan.calibration is not None,
+            max_cost=plan.limits.max_cost,
+            sent_to=destinations(plan),
         )
         for name, plan in gateway.plans.items()
     ]

@@ -2,12 +2,14 @@
 
 import asyncio
 import json
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import aclosing
+from operator import attrgetter
 
 from fastapi.sse import KEEPALIVE_COMMENT, EventSourceResponse, format_sse_event
 
 from moot.errors import MootError
+from moot.runs import StoredEvent
 from moot.server.gateway import Gateway
 from moot.server.problems import public_message
 
@@ -16,13 +18,18 @@ KEEP_ALIVE_SECONDS = 10
 _UNBUFFERED = {"X-Accel-Buffering": "no"}
 
 
-def event_stream(gateway: Gateway, run_id: str, after: int = 0) -> EventSourceResponse:
+Shape = Callable[[StoredEvent], str]
+
+
+def event_stream(
+    gateway: Gateway, run_id: str, after: int = 0, shape: Shape = attrgetter("json")
+) -> EventSourceResponse:
     """The caller must have checked who owns the run: after the headers it is too late."""
 
     async def events() -> AsyncGenerator[bytes]:
         try:
             async for event in gateway.runs.events(run_id, after):
-                yield format_sse_event(data_str=event.json, event=event.type, id=str(event.id))
+                yield format_sse_event(data_str=shape(event), event=event.type, id=str(event.id))
         except MootError as error:
             detail = json.dumps({"type": "error", "detail": public_message(error)})
             yield format_sse_event(data_str=detail, event="error")

@@ -69,13 +69,20 @@ async def ask_approver(
 
 
 async def ask_for_approval(
-    given: RunInput, gate: Gate, deliverable: str, guard: str | None, problem: str | None
+    given: RunInput,
+    gate: Gate,
+    deliverable: str,
+    guard: str | None,
+    problem: str | None,
+    is_last: bool,
 ) -> list[Entry]:
     stage = stage_keys(given)["stage"]
+    warning = " This is the last attempt: rejecting it fails the run." if is_last else ""
     pause = Pause(
         kind="gate",
         question=f"Does the {stage} deliverable meet its requirement? {gate.requirement}",
-        expected="Reply `approve`, or `reject: your reasons`.",
+        expected=f"Reply `approve`, or `reject: your reasons`.{warning}",
+        is_last_attempt=is_last,
         problem=problem,
         stage=stage,
         deliverable=deliverable,

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from functools import cache, partial
 from typing import Annotated, Any
@@ -19,7 +19,7 @@ from moot.graph import Graph, compiled
 from moot.nodes.finish import conclude
 from moot.nodes.guard import admit, opening
 from moot.panel.definition import Source
-from moot.protocol.transcript import AbsenceEntry, read, reopened, write
+from moot.protocol.transcript import AbsenceEntry, Entry, NoteEntry, read, reopened, write
 from moot.protocol.wording import distinct
 from moot.result import StageResult, Usage
 from moot.state import (
@@ -31,6 +31,7 @@ from moot.state import (
     Update,
     extend,
     latest,
+    place,
 )
 from moot.workflow.definition import HANDOFF_FIELD, PERSON, Stage, Workflow
 from moot.workflow.stage import Ending, spent_by, stage_graph, timed
@@ -86,8 +87,21 @@ async def _guard(workflow: Workflow, state: WorkflowState) -> Update:
         entries, reports = earlier, [{"record": record} for record in resume["stages"]]
     elif block:
         ending = {"status": "blocked", "stop_reason": "blocked", "blocked": block.model_dump()}
+    elif notes := announce(given, _notes(given, resume, earlier)):
+        entries = [*entries, *notes]
+        resume = resume | {"transcript": [*resume.get("transcript", ()), *write(notes)]}
     begun = opening(given, entries, resume.get("seconds", 0))
     return begun | {"resume": resume, "reports": Overwrite(reports), "ending": ending}
+
+
+def _notes(given: RunInput, resume: Resumption, earlier: Sequence[Entry]) -> Iterator[NoteEntry]:
+    """A resume's note goes on the record, where it outlasts an attempt that fails too."""
+    common = place(given, PERSON, "guard")
+    for stage in resume.get("stages", ()):
+        if (note := resume.get("note")) and stage["status"] == "failed":
+            own = {"id": f"{stage['name']}/note/{len(earlier)}", "note": note}
+            to = {"to_stage": stage["name"], "to_attempt": stage["attempts"] + 1}
+            yield NoteEntry(**common | own | to)
 
 
 async def _alone(
@@ -146,7 +160,9 @@ async def _run_stage(
     given, resume = state["input"], state["resume"]
     records = (it for it in resume.get("stages", ()) if it["name"] == stage.name)
     record = next(records, StageResult(name=stage.name).model_dump())
-    earlier = [it for it in read(resume.get("transcript", ())) if it.stage == stage.name]
+    entries = read(resume.get("transcript", ()))
+    earlier = [it for it in entries if it.stage == stage.name]
+    notes = [it for it in entries if isinstance(it, NoteEntry) and it.to_stage == stage.name]
     if record["status"] == "completed":
         return {"record": record, "transcript": write(earlier), "spent": {}, "ending": None}
     unfinished = [it for it in earlier if (it.attempt or 0) > record["attempts"]]
@@ -163,7 +179,8 @@ async def _run_stage(
             "transcript": write(finished),
             "carried": len(finished),
             "unfinished": write(unfinished),
-            "note": resume.get("note", "") if record["status"] == "failed" else "",
+            "note": "\n".join(dict.fromkeys(it.note for it in notes)),
+            "has_new_note": any(it.to_attempt > record["attempts"] for it in notes),
             "others": others.model_dump(),
             "seconds": 0,
         },

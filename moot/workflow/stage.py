@@ -50,6 +50,7 @@ class StageWork(TypedDict, total=False):
     unfinished: Annotated[list[Message], DeltaChannel(latest)]
     """The entries of an attempt that stopped short."""
     note: str
+    has_new_note: bool
     others: dict[str, Any]
     """The `Usage` of the stages before."""
     seconds: float
@@ -91,7 +92,7 @@ def at_first(work: StageWork) -> str:
     """A resumed stage whose deliverable was never refused needs only its gate, but for a note."""
     record = work["record"]
     stands = record["decision"] and not _was_refused(record) and not work["unfinished"]
-    return "gate" if stands and not work["note"] else "deliberate"
+    return "gate" if stands and not work["has_new_note"] else "deliberate"
 
 
 def _of_attempt(transcript: list[Message], attempt: int) -> list[Entry]:
@@ -188,9 +189,10 @@ class _Steps:
         assert self.stage.gate
         record, guard = work["record"], self.workflow.guard
         given = self._input(work, record["attempts"], Usage())
+        is_last = record["attempts"] >= work["last_attempt"]
         try:
             said = await ask_for_approval(
-                given, self.stage.gate, record["deliverable"], guard, work["problem"]
+                given, self.stage.gate, record["deliverable"], guard, work["problem"], is_last
             )
         except UnfitAnswerError as problem:
             return {"problem": str(problem)}

@@ -50,7 +50,7 @@ def test_a_reply_sent_twice_does_not_answer_the_next_question(paused):
     panel, first = paused
     second = resume(first.run_id, reply="again: cheaper", panel=panel)
     for named in (None, first.pause.id):
-        with pytest.raises(InputError, match=r"already taken|has been answered"):
+        with pytest.raises(InputError, match=r"already taken|already answered"):
             resume(first.run_id, reply="again: cheaper", pause_id=named, panel=panel)
     assert resume(first.run_id).turns == 2
     meant = resume(first.run_id, reply="again: cheaper", pause_id=second.pause.id, panel=panel)

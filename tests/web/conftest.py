@@ -1,6 +1,12 @@
+import gzip
+
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.runs.make_sample import SAMPLES
+from tests.vendors.anthropic import Anthropic
+from tests.vendors.openai import OpenAI
+from tests.web.scenes import served
 from tests.web.site import CHROMIUM, QUIET, HaltingModel, Site
 
 PATIENCE_MILLISECONDS = 20_000
@@ -30,24 +36,35 @@ def model(_model):
 
 
 @pytest.fixture(scope="session")
-def site(_model, tmp_path_factory):
-    site = Site(tmp_path_factory.mktemp("site"), _model)
+def _vendors():
+    with Anthropic() as claude, OpenAI() as gpt:
+        yield claude, gpt
+
+
+@pytest.fixture
+def vendors(_vendors):
+    for it in _vendors:
+        it.behave, it.asked = (lambda asked: None), []
+    return _vendors
+
+
+@pytest.fixture(scope="session")
+def site(_model, _vendors, tmp_path_factory):
+    """It starts from the store that the first release wrote."""
+    folder = tmp_path_factory.mktemp("site")
+    (folder / "home").mkdir()
+    (folder / "home/moot.db").write_bytes(
+        gzip.decompress((SAMPLES / "format-1.db.gz").read_bytes())
+    )
+    keys = {name: value for it in _vendors for name, value in it.environment.items()}
+    site = Site(folder, _model, *served(folder), **keys)
     yield site
     site.kill()
 
 
-@pytest.fixture(scope="module")
-def _context(browser, site):
-    context = browser.new_context(
-        base_url=site.url, permissions=["clipboard-read", "clipboard-write"]
-    )
-    context.set_default_timeout(PATIENCE_MILLISECONDS)
-    return context
-
-
 @pytest.fixture
-def page(_context, model):
-    """A new tab. Its test fails on a script error, a policy violation or an outside request."""
+def page(browser, site, model):
+    """A new browser profile. Its test fails on a script error or a request to another host."""
     faults = []
 
     def on_console(message):
@@ -58,11 +75,12 @@ def page(_context, model):
         if not request.url.removeprefix("blob:").startswith("http://127.0.0.1:"):
             faults.append(request.url)
 
-    page = _context.new_page()
-    page.on("pageerror", lambda error: faults.append(error.stack))
-    page.on("console", on_console)
-    page.on("request", on_request)
-    yield page
-    for tab in _context.pages:
-        tab.close()
+    with browser.new_context(
+        base_url=site.url, permissions=["clipboard-read", "clipboard-write"]
+    ) as context:
+        context.set_default_timeout(PATIENCE_MILLISECONDS)
+        context.on("weberror", lambda it: faults.append(it.error.stack))
+        context.on("console", on_console)
+        context.on("request", on_request)
+        yield context.new_page()
     assert faults == []

@@ -9,7 +9,7 @@ import threading
 
 import httpx
 
-from tests.standin import GeminiStandIn, split_by_role
+from tests.standin import GeminiStandIn
 
 QUIET = [
     "--disable-gpu",
@@ -21,47 +21,6 @@ QUIET = [
 ]
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 _CLIENT = httpx.Client(trust_env=False, timeout=30, headers={"Connection": "close"})
-
-CROWD = "\n".join(f'[[members]]\nname = "seat_{n}"\nrole = "Seat {n}"' for n in range(1, 33))
-SIGNOFF = """
-description = "A writer drafts a plan, and a person signs it off."
-members = [{name = "writer", role = "Writer"}, {name = "editor", role = "Editor"}]
-
-[[stages]]
-name = "plan"
-description = "Write the plan."
-required = ["writer"]
-gate = {requirement = "It names an owner.", approver = "person"}
-
-[[stages]]
-name = "notice"
-description = "Write the announcement."
-required = ["editor"]
-depends_on = ["plan"]
-gate = {requirement = "It is short.", approver = "writer", max_attempts = 1}
-"""
-
-
-def deadlock(asked):
-    """Three camps whose ballots go round in a circle, so that no position wins."""
-    camps = {"Data scientist": "Rail", "Product manager": "Rail", "Risk analyst": "Cycling"}
-    if asked.phase == "analyze":
-        return {"position": camps.get(asked.role, "Buses")}
-    if asked.phase == "vote":
-        circle = ["Rail", "Buses", "Cycling"] * 2
-        own = circle.index(camps.get(asked.role, "Buses"))
-        order = [it for it in circle[own + 1 : own + 3] if it in asked.proposals.values()]
-        return {"ranking": [asked.label_of(it) for it in order]}
-    if asked.phase == "decide":
-        return {"choice": asked.label_of("Buses")}
-    return None
-
-
-def persuasion(asked):
-    """All draft apart; then everyone but the risk analyst joins the data scientist."""
-    if asked.phase == "synthesize" and asked.role not in ("Data scientist", "Risk analyst"):
-        return {"adopt": asked.label_of("Plan of the Data scientist")}
-    return split_by_role(asked)
 
 
 class HaltingModel(GeminiStandIn):
@@ -89,18 +48,17 @@ class HaltingModel(GeminiStandIn):
 
 
 class Site:
-    def __init__(self, folder, model, **settings):
-        (folder / "crowd.toml").write_text(CROWD)
-        (folder / "signoff.toml").write_text(SIGNOFF)
+    """Its store is `folder/home/moot.db`, which may be put there first."""
+
+    def __init__(self, folder, model, *arguments, **settings):
         kept = {name: os.environ[name] for name in ("PATH", "PYTHONPATH") if name in os.environ}
         self.environment = kept | model.environment | settings | {"MOOT_HOME": str(folder / "home")}
-        self.folder, self.port = folder, 0
+        self.folder, self.port, self.arguments = folder, 0, arguments
         self.start()
 
     def start(self):
-        served = ["--panel", "council", "--panel", "crowd.toml", "--workflow", "signoff.toml"]
         self.process = subprocess.Popen(
-            [sys.executable, "-m", "moot", "serve", "--port", str(self.port), *served],
+            [sys.executable, "-m", "moot", "serve", "--port", str(self.port), *self.arguments],
             cwd=self.folder,
             env=self.environment,
             stdout=subprocess.PIPE,

@@ -45,24 +45,41 @@ const json = async (path, options) => (await request(path, options)).json();
 const runPath = (id) => `/runs/${encodeURIComponent(id)}`;
 let served;
 
+/** The default comes first. */
 export async function panels() {
-  served ??= await json("/panels");
+  served ??= (await json("/panels")).sort((one, other) => other.default - one.default);
   return served;
 }
 
-export const listRuns = (query, isBackground) =>
-  json(`/runs?${new URLSearchParams(query)}`, { isBackground });
+export const listRuns = (query) =>
+  json(`/runs?${new URLSearchParams(query)}`, { isBackground: true });
 
 export const startRun = (body, key) =>
   json("/runs", { method: "POST", body, headers: { "Idempotency-Key": key } });
+
+export const estimateRun = (body) => json("/estimate", { method: "POST", body });
 
 export const resumeRun = (id, body) => request(`${runPath(id)}/resume`, { method: "POST", body });
 
 export const cancelRun = (id) => request(`${runPath(id)}/cancel`, { method: "POST" });
 
-export const deleteRun = (id) => request(runPath(id), { method: "DELETE" });
+export const deleteRun = (id, withFollowUps) =>
+  request(`${runPath(id)}?with_follow_ups=${withFollowUps}`, { method: "DELETE" });
+
+export const runThread = (id) => json(`/page${runPath(id)}/thread`);
+
+export const runRequest = (id) => json(`/page${runPath(id)}/request`);
+
+export const readFile = (body) => json("/page/read/file", { method: "POST", body });
+
+export const leftOutOf = (body) => json("/page/read/listing", { method: "POST", body });
+
+export const readFolder = (body) => json("/page/read/folder", { method: "POST", body });
 
 export const runRecord = async (id) => (await request(`${runPath(id)}/markdown`)).blob();
 
 export const runEvents = (id, lastId, signal) =>
-  request(`${runPath(id)}/events`, { signal, headers: lastId ? { "Last-Event-ID": lastId } : {} });
+  request(`/page${runPath(id)}/events`, {
+    signal,
+    headers: lastId ? { "Last-Event-ID": lastId } : {},
+  });

@@ -5,14 +5,14 @@ const TOAST_MILLISECONDS = 5000;
 let toastTimer;
 
 /** Shows a modal dialog. Resolves to its return value: empty if it was dismissed. */
-export function dialog(kind, title, ...content) {
+export function dialog(title, ...content) {
   const dismiss = h(
     "button.button.quiet",
     { "aria-label": "Close", onclick: () => element.close("") },
     icon("close"),
   );
   const element = h(
-    `dialog.${kind}`,
+    "dialog",
     { "aria-label": title, closedby: "any" },
     h("header", h("h2", title), dismiss),
     content,
@@ -27,14 +27,15 @@ export function dialog(kind, title, ...content) {
   });
 }
 
-export async function confirmed(title, consequence, action) {
+/** Asks before something that can't be undone. Resolves to a key of `actions`, or to "". */
+export function chosen(title, consequence, refusal, actions, kind = "danger") {
   const buttons = h(
     "form.buttons",
     { method: "dialog" },
-    h("button.button", { value: "", autofocus: true }, "Keep it"),
-    h("button.button.danger", { value: "yes" }, action),
+    h("button.button", { value: "", autofocus: true }, refusal),
+    Object.entries(actions).map(([value, name]) => h(`button.button.${kind}`, { value }, name)),
   );
-  return (await dialog("small", title, h("p.muted", consequence), buttons)) === "yes";
+  return dialog(title, h("p", consequence), buttons);
 }
 
 export function toast(text) {

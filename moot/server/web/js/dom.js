@@ -36,7 +36,7 @@ const drawn = new WeakMap();
 export function sync(parent, parts) {
   const before = drawn.get(parent) ?? new Map();
   const after = new Map();
-  const focused = parent.contains(document.activeElement) && document.activeElement.dataset.focus;
+  const focused = parent.contains(document.activeElement) && document.activeElement;
   for (const [key, inputs, draw] of parts.filter(Boolean)) {
     const old = before.get(key);
     const same =
@@ -45,13 +45,41 @@ export function sync(parent, parts) {
   }
   drawn.set(parent, after);
   const nodes = [...after.values()].map((part) => part.node).filter(Boolean);
-  for (const child of [...parent.children]) if (!nodes.includes(child)) child.remove();
+  const kept = new Set(nodes);
+  for (const child of [...parent.children]) if (!kept.has(child)) child.remove();
   nodes.forEach(
     (node, n) => parent.children[n] === node || parent.insertBefore(node, parent.children[n]),
   );
-  if (focused && !parent.contains(document.activeElement)) {
-    parent.querySelector(`[data-focus="${CSS.escape(focused)}"]`)?.focus({ preventScroll: true });
+  if (focused && document.activeElement === document.body) refocus(parent, focused);
+}
+
+/** After a redraw: the same control, or the one drawn in its place, or else where it stood. */
+function refocus(parent, focused) {
+  const name = focused.dataset.focus;
+  const successor = name && parent.querySelector(`[data-focus="${CSS.escape(name)}"]`);
+  const target = focused.isConnected ? focused : successor || parent;
+  if (target === parent) parent.tabIndex = -1;
+  target.focus({ preventScroll: true });
+}
+
+/** Content that is built when it is first opened. `memory` keeps it open across redraws. */
+export function disclosure(spec, summary, build, { memory, key } = {}) {
+  const element = h(spec, { open: memory?.has(key) }, h("summary", { "data-focus": key }, summary));
+  function update() {
+    if (element.open && element.childElementCount === 1) element.append(build());
+    memory?.[element.open ? "add" : "delete"](key);
   }
+  element.addEventListener("toggle", update);
+  update();
+  return element;
+}
+
+export function debounced(action, milliseconds) {
+  let timer;
+  return () => {
+    clearTimeout(timer);
+    timer = setTimeout(action, milliseconds);
+  };
 }
 
 /** Cuts tall content short, with a button that shows the rest. */
@@ -65,6 +93,8 @@ export function folded(content, height) {
     toggle.textContent = isOpen ? "Show less" : "Show all";
     if (!isOpen) toggle.scrollIntoView({ block: "nearest" });
   });
+  // The keyboard must not go where the eye can't.
+  frame.addEventListener("focusin", () => fold.matches(".cut:not(.open)") && toggle.click());
   const measure = () => fold.classList.toggle("cut", frame.scrollHeight > frame.clientHeight + 4);
   new ResizeObserver(() => requestAnimationFrame(measure)).observe(frame);
   return fold;

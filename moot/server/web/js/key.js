@@ -2,6 +2,7 @@
 
 import { dialog } from "./dialogs.js";
 import { h } from "./dom.js";
+import { eraseDrafts } from "./drafts.js";
 import { icon } from "./icons.js";
 
 const NAME = "moot.key";
@@ -9,6 +10,8 @@ const button = document.getElementById("key");
 let asking = null;
 
 export const storedKey = () => sessionStorage.getItem(NAME) ?? localStorage.getItem(NAME);
+
+export const hasKeyForTab = () => NAME in sessionStorage;
 
 /** Resolves to whether the key changed. Requests that are refused together share one dialog. */
 export function askForKey(wasRefused) {
@@ -28,7 +31,6 @@ async function ask(wasRefused) {
   const remember = h("input", { type: "checkbox" });
   const forget = (event) => event.target.closest("dialog").close("forget");
   const answer = await dialog(
-    "small",
     "This server needs a key",
     h("p.muted", "Ask whoever runs it for one. You see only the runs made with your key."),
     h(
@@ -45,15 +47,27 @@ async function ask(wasRefused) {
     ),
   );
   if (!answer) return false;
-  for (const storage of [sessionStorage, localStorage]) storage.removeItem(NAME);
-  if (answer === "use")
-    (remember.checked ? localStorage : sessionStorage).setItem(NAME, key.value.trim());
+  const kept = answer === "use" && (remember.checked ? localStorage : sessionStorage);
+  if (kept) kept.setItem(NAME, key.value.trim());
+  for (const storage of [sessionStorage, localStorage])
+    if (storage !== kept) storage.removeItem(NAME);
   return true;
 }
 
 export function mountKeyButton() {
   button.append(icon("key"));
   button.hidden = !storedKey();
-  // Nothing that another key could see may stay on the page.
-  button.addEventListener("click", async () => (await askForKey(false)) && location.reload());
+  button.addEventListener("click", async () => {
+    const before = storedKey();
+    if ((await askForKey(false)) && storedKey() !== before) startAfresh(before);
+  });
+  addEventListener("storage", ({ key, oldValue }) => {
+    if ((key === NAME || key === null) && !hasKeyForTab()) startAfresh(oldValue);
+  });
+}
+
+/** Nothing of one key's may stay for the next person to see. */
+async function startAfresh(oldKey) {
+  if (oldKey) await eraseDrafts();
+  location.reload();
 }

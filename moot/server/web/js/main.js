@@ -1,27 +1,23 @@
-// Starts the page, and shows the view that the address names: `#/` or `#/runs/ID`.
+// Starts the page, and shows the view that the address names: `#/`, `#/runs/ID` or `#/runs/ID/edit`.
 
+import { editView, homeView } from "./ask/home.js";
+import { mountDrafts } from "./drafts.js";
+import { drawDrawer, mountDrawer } from "./drawer.js";
 import { markOpen, mountHistory, refreshHistory } from "./history.js";
-import { homeView } from "./home.js";
-import { mountKeyButton } from "./key.js";
-import { runView } from "./run-view.js";
+import { hasKeyForTab, mountKeyButton } from "./key.js";
+import { runView } from "./run/view.js";
 import { mountThemeButton } from "./theme.js";
 
 const main = document.getElementById("main");
-const menu = document.getElementById("menu");
 let leaving = new AbortController();
-
-function showDrawer(isOpen) {
-  menu.setAttribute("aria-expanded", isOpen);
-  document.body.classList.toggle("drawer-open", isOpen);
-}
 
 function route() {
   leaving.abort();
   leaving = new AbortController();
-  const id = location.hash.match(/^#\/runs\/(\w[\w.-]*)$/)?.[1];
-  const view = id ? runView(id, leaving.signal) : homeView();
+  const [, id, isEdit] = location.hash.match(/^#\/runs\/(\w[\w.-]*)(\/edit)?$/) ?? [];
+  const view = isEdit ? editView(id) : id ? runView(id, leaving.signal) : homeView();
   main.replaceChildren(view.element);
-  showDrawer(false);
+  drawDrawer();
   markOpen(id);
   scrollTo(0, 0);
   if (view.focus) view.focus();
@@ -29,30 +25,24 @@ function route() {
 }
 
 function onKey(event) {
-  if (event.key === "Escape") showDrawer(false);
   const isTaken =
-    event.target.closest("input, textarea, dialog") ||
+    event.target.closest("input, textarea, select, dialog") ||
     event.ctrlKey ||
     event.metaKey ||
     event.altKey;
-  if (event.key === "n" && !isTaken) {
-    event.preventDefault();
-    if (location.hash === "#/") route();
-    else location.hash = "#/";
-  }
+  if (isTaken || !["n", "/"].includes(event.key)) return;
+  event.preventDefault();
+  if (event.key === "/") document.getElementById("search").focus();
+  else if (location.hash === "#/") route();
+  else location.hash = "#/";
 }
 
-menu.addEventListener("click", () => {
-  showDrawer(!document.body.classList.contains("drawer-open"));
-  refreshHistory();
-});
-document
-  .getElementById("drawer")
-  .addEventListener("click", (event) => event.target.closest("a") && showDrawer(false));
 document.getElementById("skip").addEventListener("click", () => main.focus());
 addEventListener("hashchange", route);
 addEventListener("keydown", onKey);
 mountThemeButton();
 mountKeyButton();
+mountDrafts(hasKeyForTab);
+mountDrawer(refreshHistory);
 mountHistory();
 route();

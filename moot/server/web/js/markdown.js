@@ -1,49 +1,115 @@
-// The only place where outside text becomes markup.
+// Outside text as elements. It is parsed and then built node by node, so none of it is ever HTML.
 
-import DOMPurify from "../vendor/dompurify/purify.es.mjs";
-import { Marked } from "../vendor/marked/marked.esm.js";
+import { Marked, Tokenizer } from "../vendor/marked/marked.esm.js";
 import { h } from "./dom.js";
 
+// Emphasis counts only around whole words, so `12*15*10` and `__init__.py` read as written.
+const BEFORE_EMPHASIS = /^[\s([{"'“‘—–\u3000-\u9fff\uff00-\uffef]?$/;
+const AFTER_EMPHASIS = /^[^\w*(]?$/;
+const NUMBER_ALONE = /^ *(\d+[.)]|[-+*]) *(\n\n|\n?$)/;
+const LINK = /^(https?:\/\/|mailto:)/i;
+
+// A rule that returns nothing is off; one that returns false is marked's own.
+const off = () => undefined;
 const parser = new Marked({
   breaks: true,
-  // HTML is not recognised, so `List<String>` and `<script>` are shown as they were written.
-  tokenizer: { html() {}, tag() {} },
-  renderer: {
-    image(token) {
-      const text = `Image: ${token.text || token.href}`;
-      return this.link({ ...token, text, tokens: [{ type: "text", raw: text, text }] });
+  tokenizer: {
+    html: off,
+    tag: off,
+    def: off,
+    del: off,
+    escape: off,
+    list: (source) => (NUMBER_ALONE.test(source) ? undefined : false),
+    blockquote: (source) => (/^ *>\s/.test(source) ? false : undefined),
+    emStrong(source, masked, before = "") {
+      if (source[0] !== "*" || !BEFORE_EMPHASIS.test(before)) return;
+      const token = Tokenizer.prototype.emStrong.call(this, source, masked, before);
+      if (token && AFTER_EMPHASIS.test(source.charAt(token.raw.length))) return token;
     },
-    heading({ tokens, depth }) {
-      const tag = depth < 3 ? "h4" : "h5"; // Below the page's own headings.
-      return `<${tag}>${this.parser.parseInline(tokens)}</${tag}>`;
-    },
-    checkbox: ({ checked }) => (checked ? "☑ " : "☐ "),
   },
 });
 
-const ALLOWED = {
-  ALLOWED_TAGS:
-    "a blockquote br code del em h4 h5 hr li ol p pre strong table tbody td th thead tr ul".split(
-      " ",
-    ),
-  ALLOWED_ATTR: ["href", "start", "align"],
-  ADD_URI_SAFE_ATTR: ["start", "align"],
-  ALLOWED_URI_REGEXP: /^(?:https?:\/\/|mailto:)/i,
-  ALLOW_ARIA_ATTR: false,
-  ALLOW_DATA_ATTR: false,
-  RETURN_DOM_FRAGMENT: true,
+const BUILDERS = {
+  space: () => null,
+  br: () => h("br"),
+  hr: () => h("hr"),
+  text: (it) => (it.tokens ? built(it.tokens) : it.raw),
+  paragraph: (it) => h("p", built(it.tokens)),
+  blockquote: (it) => h("blockquote", built(it.tokens)),
+  strong: (it) => h("strong", built(it.tokens)),
+  em: (it) => h("em", built(it.tokens)),
+  codespan: (it) => h("code", it.text),
+  code: (it) => h("pre", { tabindex: 0 }, h("code", it.text)),
+  heading: (it) => h(it.depth < 3 ? "h4" : "h5", built(it.tokens)), // Below the page's own.
+  checkbox: (it) => (it.checked ? "☑ " : "☐ "),
+  link: (it) => link(it, built(it.tokens)),
+  image: (it) => link(it, `Image: ${it.text || it.href}`),
+  list,
+  table,
 };
 
-export function markdown(text) {
-  let html;
-  try {
-    html = parser.parse(text ?? "");
-  } catch {
-    return h("div.prose.verbatim", text); // Nested too deeply for the parser's stack.
-  }
-  const prose = h("div.prose", { dir: "auto" }, DOMPurify.sanitize(html, ALLOWED));
-  for (const link of prose.querySelectorAll("a[href]")) {
-    Object.assign(link, { target: "_blank", rel: "noopener noreferrer", title: link.href });
-  }
-  return prose;
+const built = (tokens) => tokens.map((it) => (BUILDERS[it.type] ?? (() => it.raw))(it));
+
+function link({ href, raw }, content) {
+  const attributes = { href, title: href, target: "_blank", rel: "noopener noreferrer" };
+  return LINK.test(href) ? h("a", attributes, content) : raw;
 }
+
+/** Items keep their own numbers, which may be years or amounts, unless all have the same. */
+function list({ ordered, items }) {
+  const numbers = items.map((it) => it.raw.match(/\d*(?=[.)])/)?.[0]);
+  const isNumbered = ordered && numbers.some((it) => it !== "1");
+  return h(
+    ordered ? "ol" : "ul",
+    { "--digits": isNumbered ? numbers.reduce((most, it) => Math.max(most, it.length), 1) : 1 },
+    items.map((it, n) => h("li", { value: isNumbered ? numbers[n] : null }, built(it.tokens))),
+  );
+}
+
+function table({ raw, header, rows }) {
+  const cellsIn = (line) =>
+    line
+      .trim()
+      .replace(/^\||\|$/g, "")
+      .split(/(?<!\\)\|/).length;
+  // The parser drops the cells that a row has too many of.
+  if (raw.split("\n").some((it) => cellsIn(it) > header.length))
+    return BUILDERS.code({ text: raw });
+  const row = (tag, cells) =>
+    h(
+      "tr",
+      cells.map((it) => h(tag, { align: it.align }, built(it.tokens))),
+    );
+  return h(
+    "table",
+    { tabindex: 0 },
+    h("thead", row("th", header)),
+    h(
+      "tbody",
+      rows.map((it) => row("td", it)),
+    ),
+  );
+}
+
+function orVerbatim(text, parse) {
+  try {
+    return built(parse(text));
+  } catch {
+    return h("span.verbatim", text); // Nested too deeply for the stack.
+  }
+}
+
+export const markdown = (text) =>
+  h(
+    "div.prose",
+    { dir: "auto" },
+    orVerbatim(text ?? "", (it) => parser.lexer(it)),
+  );
+
+/** One line, such as a position or a finding. */
+export const inline = (text) =>
+  h(
+    "span.inline",
+    { dir: "auto" },
+    orVerbatim(text, (it) => parser.Lexer.lexInline(it, parser.defaults)),
+  );

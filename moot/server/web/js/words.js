@@ -5,6 +5,9 @@ export const counted = (number, thing) =>
 
 export const percent = (share) => `${Math.round(share * 100)}%`;
 
+/** Rounded down, so that only all of it makes 100%. */
+export const shareRead = (share) => `${Math.floor(Math.round(share * 1000) / 10) || "under 1"}%`;
+
 export const titled = (name) =>
   name.replaceAll("_", " ").replace(/^./u, (first) => first.toUpperCase());
 
@@ -30,81 +33,45 @@ export function day(date) {
 
 export const clock = (date) => date.toLocaleTimeString(undefined, { timeStyle: "short" });
 
-export const PHASES = {
-  analyze: { name: "Draft", doing: "Drafting", about: "Each member drafts an answer alone." },
-  critique: {
-    name: "Critique",
-    doing: "Critiquing",
-    about: "Each member looks for the flaws in another's proposal.",
-  },
-  synthesize: {
-    name: "Revise",
-    doing: "Revising",
-    about: "Members read their critiques, then keep or change their position.",
-  },
-  vote: {
-    name: "Vote",
-    doing: "Voting",
-    about: "Members rank the proposals other than their own.",
-  },
-  decide: {
-    name: "Decide",
-    doing: "Deciding",
-    about: "One of the proposals is picked, or the panel is sent back.",
-  },
-  review: { name: "Review", doing: "Reviewing", about: "The reviewer rates the answer." },
-  gate: {
-    name: "Gate",
-    doing: "Judging",
-    about: "The approver holds the deliverable to its requirement.",
-  },
+/** To the cent, or to two figures where that would show too little. */
+export function dollars(amount) {
+  const places = amount >= 0.1 || !amount ? 2 : 1 - Math.floor(Math.log10(amount));
+  return `$${amount.toLocaleString("en", { minimumFractionDigits: places, maximumFractionDigits: places })}`;
+}
+
+const MOST_LISTED = 5;
+const conjunction = new Intl.ListFormat("en-GB");
+
+export function listed(names) {
+  const rest = names.length - MOST_LISTED + 1;
+  return conjunction.format(
+    rest > 1 ? [...names.slice(0, MOST_LISTED - 1), `${rest} others`] : names,
+  );
+}
+
+/** Without its provider's prefix. */
+export const modelName = (id) => id.slice(id.indexOf(":") + 1);
+
+const ENDINGS = {
+  consensus: ["Consensus", "good", "check"],
+  vote: ["Decided by vote", "info", "bars"],
+  single: ["One member's answer", "plain", "person"],
+  review: ["Passed review", "info", "check"],
+  decider: ["Decider's call", "plain", "person"],
+  human: ["Decided by a person", "plain", "person"],
+  forced: ["Forced decision", "warn", "warning"],
+  rule: ["Forced by rule", "warn", "warning"],
+  decided: ["Decided", "plain", "check"],
+  undecided: ["Undecided", "warn", "question"],
+  running: ["Running", "accent"],
+  paused: ["Your turn", "accent", "pause"],
+  blocked: ["Blocked", "bad", "blocked"],
+  failed: ["Failed", "bad", "warning"],
+  cancelled: ["Cancelled", "plain", "stop"],
 };
 
-export const STATUSES = {
-  running: { name: "Running", tone: "accent" },
-  paused: { name: "Needs you", tone: "accent" },
-  // A summary doesn't say how a run was decided, so this must not be the green of consensus.
-  decided: { name: "Decided", tone: "plain" },
-  undecided: { name: "Undecided", tone: "warn" },
-  blocked: { name: "Blocked", tone: "bad" },
-  failed: { name: "Failed", tone: "bad" },
-  cancelled: { name: "Cancelled", tone: "plain" },
-};
-
-const STOPS = {
-  loop: "The panel was repeating itself.",
-  max_turns: "The panel reached its cap on turns.",
-  budget: "The panel's budget was spent.",
-  cannot_decide: "Most members could not decide.",
-};
-
-/** How a deliberation ended. Only a consensus is green. */
-export function verdict(
-  { status, decided_by, stop_reason, tied },
-  decider = "the decider",
-  hadBallots = false,
-) {
-  const won = hadBallots
-    ? "On the ballots, it beat every rival head to head."
-    : "Enough seats hold this position, but not all.";
-  const [name, tone, icon, sentence] = {
-    consensus: ["Consensus", "good", "check", "Every seat holds this position."],
-    vote: ["Decided by vote", "info", "bars", won],
-    single: ["One member's answer", "plain", "person", "No rival proposal was drafted."],
-    review: ["Passed review", "info", "check", "The reviewer accepted this answer."],
-    decider: ["Decider's call", "plain", "person", `Picked by ${decider}, on the panel's advice.`],
-    human: ["Decided by a person", "plain", "person", "The panel handed the choice over."],
-    forced: [
-      "Forced decision",
-      "warn",
-      "warning",
-      `No agreement, so ${decider} picked a position.`,
-    ],
-    rule: ["Forced by rule", "warn", "warning", "No agreement, so the tally's leader was taken."],
-    undecided: ["Undecided", "warn", "question", "The panel gives no decision."],
-  }[decided_by ?? status];
-  const how = [sentence, tied && "A tie was drawn by lot.", STOPS[stop_reason]]
-    .filter(Boolean)
-    .join(" ");
-  return { name, tone, icon, how };
+/** How a run, a summary of one or a stage ended. Only a consensus is green. */
+export function ending({ status, decided_by }) {
+  const [name, tone, symbol] = ENDINGS[(status === "decided" && decided_by) || status];
+  return { name, tone, symbol };
 }

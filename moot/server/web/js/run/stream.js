@@ -1,6 +1,6 @@
 // Follows a run's events. `EventSource` can't send a key, so the stream is read with fetch.
 
-import { ApiError, runEvents } from "./api.js";
+import { ApiError, runEvents } from "../api.js";
 
 const FIRST_RETRY_MILLISECONDS = 500;
 const LONGEST_RETRY_MILLISECONDS = 5000;

@@ -1,34 +1,42 @@
-// A workflow's stages and gates. The chosen stage's sitting fills the rest of the page.
+// A workflow's stages and gates. The chosen stage's debate is shown below them.
 
-import { bullets, coded, folded, h, labelled, sync } from "./dom.js";
-import { icon } from "./icons.js";
-import { markdown } from "./markdown.js";
-import { pill } from "./marks.js";
-import { tabs } from "./tabs.js";
-import { counted, titled, verdict } from "./words.js";
+import { bullets, coded, disclosure, h, labelled, sync } from "../dom.js";
+import { icon } from "../icons.js";
+import { markdown } from "../markdown.js";
+import { pill } from "../marks.js";
+import { tabs } from "../tabs.js";
+import { counted, ending, titled } from "../words.js";
+import { how } from "./outcome.js";
 
 export function stagesView(run, redraw) {
   const element = h("section.stages");
   let chosen = null;
 
-  function choose(sitting) {
-    chosen = sitting === run.sittings.at(-1) ? null : sitting;
+  function choose(debate) {
+    chosen = debate === run.debates.at(-1) ? null : debate;
     redraw();
   }
 
-  /** Returns the sitting that is shown: the newest, unless the user chose another. */
+  /** Returns the debate that is shown: the newest, unless the user chose another. */
   function draw() {
-    const sitting = chosen ?? run.sittings.findLast((it) => it.stage);
-    const attempts = run.sittings.filter((it) => it.stage && it.stage === sitting.stage);
+    const debate = chosen ?? run.debates.findLast((it) => it.stage);
+    const attempts = run.debates.filter((it) => it.stage && it.stage === debate?.stage);
     sync(element, [
-      ["steps", [sitting, run.status, ...run.stages.values()], () => steps(run, sitting, choose)],
-      sitting && [
+      ["steps", [debate, run.status, ...run.stages.values()], () => steps(run, debate, choose)],
+      debate && [
         "detail",
-        [sitting, sitting.record, sitting.ending, attempts.length],
-        () => detail(run, sitting, attempts, choose),
+        [
+          debate,
+          debate.record,
+          debate.ending,
+          debate.deliverable,
+          attempts.length,
+          run.notes.length,
+        ],
+        () => detail(run, debate, attempts, choose),
       ],
     ]);
-    return sitting;
+    return debate;
   }
 
   return { element, draw };
@@ -39,13 +47,13 @@ function steps(run, shown, choose) {
     "ol.steps",
     { "aria-label": "Stages" },
     [...run.stages.values()].map((stage, index) => {
-      const sitting = run.sittings.findLast((it) => it.stage === stage.name);
+      const debate = run.debates.findLast((it) => it.stage === stage.name);
       const [tone, symbol, state] = standing(run, stage);
       const attributes = {
-        disabled: !sitting,
+        disabled: !debate,
         "aria-pressed": stage.name === shown?.stage,
         "data-focus": stage.name,
-        onclick: () => choose(sitting),
+        onclick: () => choose(debate),
       };
       return h(
         "li",
@@ -73,21 +81,27 @@ function standing(run, { status, gate }) {
   return run.result ? ["plain", "stop", "Stopped"] : ["accent", null, "In progress"];
 }
 
-function detail(run, sitting, attempts, choose) {
-  const { record, ending } = sitting;
-  if (!record && attempts.length === 1) return null;
-  const how = ending && verdict(ending, run.deciderOf(sitting), sitting.hadBallots);
+function detail(run, debate, attempts, choose) {
+  const { record, deliverable, stage, attempt } = debate;
+  const notes = run.notes.filter((it) => it.to_stage === stage && it.to_attempt <= attempt);
+  if (!(record || deliverable || notes.length) && attempts.length === 1) return null;
+  const { tone, name, symbol } = debate.ending ? ending(debate.ending) : {};
   return h(
     "div.stage.card.stack",
     h(
       "div.row",
-      h("h2", titled(sitting.stage)),
-      how && h("span", { title: how.how }, pill(how.tone, how.name, how.icon)),
+      h("h2", titled(stage)),
+      name && h("span", { title: how(debate.ending, run, debate) }, pill(tone, name, symbol)),
       attempts.length > 1 &&
-        tabs("Attempts", attempts, sitting, choose, (it) => `Attempt ${it.attempt}`),
+        tabs("Attempts", attempts, debate, choose, (it) => `Attempt ${it.attempt}`),
+    ),
+    labelled(
+      "Notes from a person",
+      notes.map((it) => it.note),
     ),
     record?.gate && gateVerdict(run, record.gate),
-    labelled("Deliverable", record?.deliverable && folded(markdown(record.deliverable), "12rem")),
+    deliverable &&
+      disclosure("details", "What this attempt delivered", () => markdown(deliverable)),
   );
 }
 

@@ -1,0 +1,30 @@
+"""Where a question goes beyond this machine. Whatever can't be told is taken to leave."""
+
+from urllib.parse import urlsplit
+
+from moot import settings
+from moot.models.providers import endpoint_of
+from moot.panel import Member
+from moot.runs import Plan
+from moot.server.middleware import is_loopback
+
+_VENDORS = {"google_genai": "Google"}
+
+
+def destinations(plan: Plan) -> list[str]:
+    is_traced = settings.tracing_is_requested() and settings.has_tracing_key()
+    found = [*map(_destination, plan.members), "LangSmith" if is_traced else None]
+    return list(dict.fromkeys(filter(None, found)))
+
+
+def _destination(member: Member) -> str | None:
+    endpoint = endpoint_of(member)
+    provider, host = endpoint.provider.name, urlsplit(endpoint.url or "").hostname
+    if provider == "local":
+        return None
+    if provider == "a2a":  # Even on this machine, it may call any model.
+        return "another agent"
+    if not (host and is_loopback(host)):
+        return host or _VENDORS.get(provider, provider)
+    is_relayed = endpoint.is_hosted or endpoint.model_id.endswith(("-cloud", ":cloud"))
+    return f"a hosted model, through {host}" if is_relayed else None
