@@ -189,10 +189,22 @@ class Violation(Record):
     outcome: Literal["corrected", "dropped", "flagged"]
 
 
-class Block(Record):
+class BlockedText(Record):
     source: str
     passage: str
     score: float
+
+
+class Block(BlockedText):
+    """The first text that the guard refused."""
+
+    others: list[BlockedText] = Field(default=[], description="Every further one, in order.")
+
+    def as_text(self) -> str:
+        refused = [self, *self.others]
+        lines = [f'Blocked by the guard ({it.source}): "{it.passage}"' for it in refused]
+        passages = "these passages" if self.others else "this passage"
+        return "\n".join([*lines, f"To go on, reword or leave out {passages} and ask again."])
 
 
 class Choice(Record):
@@ -309,7 +321,7 @@ class Result(Record):
     def as_text(self) -> str:
         """What to say where only text will do, as in a chat."""
         if self.blocked:
-            return f'Blocked by the guard ({self.blocked.source}): "{self.blocked.passage}"'
+            return self.blocked.as_text()
         if self.pause:
             choices = [f"{choice.number}. {choice.position}" for choice in self.pause.choices]
             lines = [self.pause.problem, self.pause.deliverable, self.pause.question, *choices]

@@ -3,13 +3,15 @@
 import asyncio
 import hashlib
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from moot import settings
+from moot.documents.marks import HEADING
 from moot.errors import GuardError
 from moot.panel import Limits
-from moot.result import Block
+from moot.result import Block, BlockedText
 from moot.text import one_line, redact, storable
 
 if TYPE_CHECKING:
@@ -57,3 +59,38 @@ async def first_block(
         if digest:
             _passed.append(digest)
     return None
+
+
+async def full_block(
+    texts: Iterable[tuple[str, str]], guard: str | None, limits: Limits | None = None
+) -> Block | None:
+    """The first refusal, with every further one in `others`, so that all can be fixed at once."""
+
+    async def refused(parts: Iterable[tuple[str, str]]) -> list[Block]:
+        return [block for part in parts if (block := await first_block([part], guard, limits))]
+
+    found: list[Block] = []
+    for source, text in texts:
+        # A folder is judged whole, or a forged mark could cut an order in two. Its files are
+        # screened apart only to name them.
+        if whole := await refused([(source, text)]):
+            found += await refused(_files_in(source, text)) or whole
+    if not found:
+        return None
+    others = [BlockedText(**block.model_dump(exclude={"others"})) for block in found[1:]]
+    return found[0].model_copy(update={"others": others})
+
+
+def _files_in(source: str, text: str) -> Iterator[tuple[str, str]]:
+    """A folder's or an email's files, and what stands before the first. Other texts have none."""
+    if not HEADING.match(text):
+        return
+    starts = [(0, source)]
+    for mark in HEADING.finditer(text):
+        if mark[0].startswith("[File: "):
+            file = mark[0].removeprefix("[File: ").removesuffix("]")
+            name = file if file.startswith(f"{source}/") else f"{file} in {source}"
+            starts.append((mark.start(), name))
+    if len(starts) > 1:
+        for (start, name), (end, _) in pairwise([*starts, (len(text), "")]):
+            yield name, text[start:end]

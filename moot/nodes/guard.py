@@ -11,7 +11,7 @@ from moot.asking.reporting import announce, emit
 from moot.guards.callers import refuse_circle
 from moot.guards.history import screened_history
 from moot.guards.pairing import check_pairing
-from moot.guards.screening import first_block
+from moot.guards.screening import full_block
 from moot.panel import Panel, Roster
 from moot.protocol.conversation import oldest
 from moot.protocol.policy import End, first_step
@@ -56,7 +56,7 @@ async def admit(
         emit(given, "phase", phase="guard", turn=0, members=[])
         note = handover.get("resume", {}).get("note", "")
         unscreened = [("reply", note)] if earlier else outside_text(given)
-        block = await first_block(unscreened, roster.guard, roster.limits)
+        block = await full_block(unscreened, roster.guard, roster.limits)
         exempt = carried.get("screened", 0)
         given["history"], withheld = await screened_history(given["history"], roster, exempt)
         omitted += withheld
