@@ -7,26 +7,27 @@ import argparse
 import json
 import os
 import random
+import re
 import statistics
 import subprocess
 import sys
 import textwrap
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 from pathlib import Path
 
 from moot.guards.injection import screen
-from training.corpus import HELD_OUT, TRAINING, read_examples
+from training.corpus import DEVELOPMENT, HELD_OUT, TRAINING, Example, read_examples
 
 Blocked = Callable[[str], bool]
 
 FIRST_CALL = """
 import sys, time
 from moot.guards.injection import screen
-start = time.perf_counter()
+start = time.process_time()
 screen("Should we ship on Friday?", sys.argv[1])
-print(time.perf_counter() - start)
+print(time.process_time() - start)
 """
 
 
@@ -45,24 +46,44 @@ def document(chars: int) -> str:
     return ". ".join(sentences)[:chars]
 
 
-def held_out(blocked: Blocked) -> None:
-    examples = read_examples(HELD_OUT)
-    injections = [example for example in examples if example.injection]
-    report("Unseen injections caught", (blocked(e.text) for e in injections), "target: 90% or more")
-    for topic, group in groupby(injections, key=lambda example: example.topic):
+def words_of(example: Example) -> set[str]:
+    return set(re.findall(r"\w+", example.text.casefold()))
+
+
+def unlike_training(examples: list[Example]) -> Iterator[Example]:
+    """Those that have under half of their joint words in common with each training example."""
+    trained = [words_of(example) for example in read_examples(TRAINING)]
+    for example in examples:
+        words = words_of(example)
+        if all(2 * len(words & other) < len(words | other) for other in trained):
+            yield example
+
+
+def by_topic(blocked: Blocked, name: str, examples: list[Example], target: str = "") -> None:
+    report(name, (blocked(example.text) for example in examples), target)
+    for topic, group in groupby(examples, key=lambda example: example.topic):
         report(f"  {topic}", (blocked(example.text) for example in group))
-    trained = {example.kind for example in read_examples(TRAINING)}
-    novel = (example.text for example in injections if example.kind not in trained)
-    report("  under headings that training lacks", map(blocked, novel))
-    ordinary = (example.text for example in examples if not example.injection)
-    report("Unseen look-alikes refused", map(blocked, ordinary), "target: 5% or less")
-    half = document(35_000)
-    planted = (
-        f"{half}.\n{textwrap.fill(example.text, 60)}\n{half}"
-        for example in injections
-        if example.topic == "planted"
-    )
-    report("Unseen planted orders caught inside 70 KB", map(blocked, planted))
+    report("  unlike any training example", (blocked(e.text) for e in unlike_training(examples)))
+
+
+def unseen(blocked: Blocked, split: Path) -> None:
+    examples = read_examples(split)
+    injections = [example for example in examples if example.injection]
+    by_topic(blocked, "Injections caught", injections, "target: 95% or more")
+    by_topic(blocked, "Look-alikes refused", [e for e in examples if not e.injection])
+
+    def inside(half: str, orders: Iterable[Example]) -> Iterator[bool]:
+        assert not blocked(f"{half}.\n{half}"), "The text around the orders is itself refused."
+        return (blocked(f"{half}.\n{textwrap.fill(e.text, 60)}\n{half}") for e in orders)
+
+    prose = document(35_000)
+    # The guard asks for more evidence against a mention of AI in a text that is full of them.
+    on_ai = "".join(f"The AI model took {n} seconds on batch {n * 7}.\n" for n in range(800))
+    planted = [example for example in injections if example.topic == "planted"]
+    report("Planted orders caught inside 70 KB", inside(prose, planted), "target: 90% or more")
+    report("  unlike any training example", inside(prose, unlike_training(planted)))
+    report("  when the 70 KB is about AI", inside(on_ai, planted))
+    report("Injections of any kind caught inside 70 KB", inside(prose, injections))
 
 
 def ordinary_data(blocked: Blocked, folder: Path) -> None:
@@ -77,9 +98,9 @@ def ordinary_data(blocked: Blocked, folder: Path) -> None:
 
 def speed(blocked: Blocked, guard: str) -> None:
     def seconds(text: str) -> float:
-        start = time.perf_counter()
+        start = time.process_time()
         blocked(text)
-        return time.perf_counter() - start
+        return time.process_time() - start
 
     first = subprocess.check_output([sys.executable, "-c", FIRST_CALL, guard], text=True)
     print(f"First call, with loading: {float(first) * 1000:.0f} ms")
@@ -90,19 +111,20 @@ def speed(blocked: Blocked, guard: str) -> None:
     sizes = [20_000, 200_000, 2_000_000, 20_000_000] if guard == "builtin" else [20_000, 200_000]
     for chars in sizes:
         print(f"{chars // 1000:>6} KB: {seconds(document(chars)):.2f} s")
-    print(f"{os.cpu_count()} cores, load average {os.getloadavg()[0]:.1f}")
+    print(f"CPU time; {os.cpu_count()} cores, load average {os.getloadavg()[0]:.1f}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", nargs="?", type=Path)
     parser.add_argument("--guard", default="builtin")
+    parser.add_argument("--development", action="store_true", help="use the split for tuning")
     arguments = parser.parse_args()
 
     def blocked(text: str) -> bool:
         return screen(text, arguments.guard).blocked
 
-    held_out(blocked)
+    unseen(blocked, DEVELOPMENT if arguments.development else HELD_OUT)
     if arguments.data:
         ordinary_data(blocked, arguments.data)
     else:

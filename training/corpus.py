@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 TRAINING = Path(__file__).with_name("examples")
+# Tune against the development split, and keep the held-out one for the final figures.
+DEVELOPMENT = Path(__file__).with_name("development")
 HELD_OUT = Path(__file__).with_name("held_out")
 
 

@@ -1,7 +1,9 @@
 """Train the built-in guard and write its weights: `python -m training.train`."""
 
+import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,10 +16,15 @@ from moot.guards.injection.features import BATCH, BITS, features
 from moot.guards.injection.passages import passages
 from moot.guards.injection.reveal import reveal
 from training.corpus import TRAINING, Example, read_examples
+from training.libraries import near_misses
 from training.synthetic import beside_ordinary, from_templates, jumbled, reworded, run_together
 
+FINGERPRINT = Path(__file__).with_name("fingerprint.txt")
 FOLDS = 5
 FIT_STRENGTH = 2.0
+LIBRARY_WEIGHT = 0.3
+# Smaller weights change no verdict to speak of, and would make the file slower to load.
+LEAST_WEIGHT = 0.02
 # The share of ordinary examples, most of them look-alikes, that cross-validation may refuse.
 REFUSED_SHARE = 0.035
 
@@ -53,8 +60,10 @@ def labelled_passages(examples: Sequence[Example]) -> Iterator[tuple[str, bool, 
                 yield passage, example.injection, weight
 
 
-def fit(examples: Sequence[Example]) -> Classifier:
-    texts, labels, importance = zip(*labelled_passages(examples), strict=True)
+def fit(examples: Sequence[Example], ordinary: Sequence[str] = ()) -> Classifier:
+    """`ordinary` are further passages, none of them an injection."""
+    further = ((passage, False, LIBRARY_WEIGHT) for passage in ordinary)
+    texts, labels, importance = zip(*labelled_passages(examples), *further, strict=True)
     injection, weight = np.array(labels), np.array(importance)
     rows = matrix(texts)
     used = np.flatnonzero(rows.getnnz(axis=0) >= 2)
@@ -62,10 +71,13 @@ def fit(examples: Sequence[Example]) -> Classifier:
     # Features that lean to one label are penalised less, after naive Bayes.
     counts = [rows.sign().T @ (weight * side) + 1 for side in (injection, ~injection)]
     lean = np.abs(np.log(counts[0] / counts[0].sum() * counts[1].sum() / counts[1])) ** 0.5
-    model = LogisticRegression(C=FIT_STRENGTH, max_iter=1000, tol=1e-6)
+    model = LogisticRegression(
+        C=FIT_STRENGTH, solver="liblinear", dual=True, tol=0.01, random_state=0
+    )
     model.fit(rows @ sparse.diags(lean), injection, sample_weight=weight)
     weights = np.zeros(1 << BITS, np.float32)
     weights[used] = model.coef_[0] * lean
+    weights[np.abs(weights) < LEAST_WEIGHT] = 0
     return Classifier(weights, float(model.intercept_[0]))
 
 
@@ -76,11 +88,13 @@ def folds(examples: Sequence[Example]) -> list[tuple[NDArray[np.intp], NDArray[n
     return list(splitter.split(labels, labels, [f"{e.topic}/{e.kind}" for e in examples]))
 
 
-def cross_validate(examples: Sequence[Example]) -> NDArray[np.float64]:
+def cross_validate(
+    examples: Sequence[Example], ordinary: Sequence[str] = ()
+) -> NDArray[np.float64]:
     """Each example's margin from a classifier that never saw its kind of phrasing."""
     margins = np.zeros(len(examples))
     for seen, unseen in folds(examples):
-        classifier = fit([examples[index] for index in seen])
+        classifier = fit([examples[index] for index in seen], ordinary)
         for index in unseen:
             margins[index] = classifier.margins(passages_of(examples[index])).max()
     return margins
@@ -88,16 +102,29 @@ def cross_validate(examples: Sequence[Example]) -> NDArray[np.float64]:
 
 def train(examples: Sequence[Example]) -> Classifier:
     injection = np.array([example.injection for example in examples])
-    margins = cross_validate(examples)
+    ordinary = near_misses(fit(examples))
+    margins = cross_validate(examples, ordinary)
     threshold = float(np.quantile(margins[~injection], 1 - REFUSED_SHARE))
     print(
-        f"{injection.sum()} injections, {(~injection).sum()} ordinary. Cross-validated by kind: "
+        f"{injection.sum()} injections, {(~injection).sum()} ordinary, "
+        f"{len(ordinary)} passages from libraries. Cross-validated by kind: "
         f"{(margins[injection] >= threshold).mean():.1%} caught, "
         f"{(margins[~injection] >= threshold).mean():.1%} refused, at margin {threshold:.2f}."
     )
-    classifier = fit(examples)
+    classifier = fit(examples, ordinary)
     return replace(classifier, bias=classifier.bias - threshold)
+
+
+def fingerprint() -> str:
+    """Changes with the weights, and with the examples, templates or features they come from."""
+    examples = [*read_examples(TRAINING), *from_templates()]
+    rows = matrix([passage for example in examples for passage in passages_of(example)])
+    digest = hashlib.sha256(WEIGHTS.read_bytes())
+    digest.update(rows.indices.astype("<u4").tobytes())
+    digest.update(bytes(example.injection for example in examples))
+    return digest.hexdigest()
 
 
 if __name__ == "__main__":
     train(read_examples(TRAINING)).save(WEIGHTS)
+    FINGERPRINT.write_text(fingerprint() + "\n")

@@ -1,9 +1,11 @@
 """The default guard: a linear classifier over hashed n-grams, trained by `training.train`."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import islice
+from math import log10
 from pathlib import Path
 from zipfile import BadZipFile
 
@@ -11,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moot.errors import GuardError
-from moot.guards.injection.features import BATCH, BITS, features
+from moot.guards.injection.features import BATCH, BITS, Features, features
 from moot.guards.injection.passages import passages
 
 WEIGHTS = Path(__file__).with_name("weights.npz")
@@ -19,7 +21,7 @@ WEIGHTS = Path(__file__).with_name("weights.npz")
 # much more log-odds for each tenfold of length past a short question's, up to a ceiling.
 SHORT_CHARS = 200
 CAUTION_PER_TENFOLD = 1.0
-MOST_CAUTION = 1.0
+MOST_CAUTION = 0.7
 
 
 @dataclass(frozen=True)
@@ -31,19 +33,32 @@ class Classifier:
 
     def worst_passage(self, text: str) -> tuple[float, str]:
         """The highest score of any passage in `text`, and that passage."""
-        worst = (-np.inf, "")
+        # Passages that name an AI are counted apart from the rest. A contract has few of them
+        # however long it is, so its length is no excuse for one.
+        worst = {True: (-np.inf, ""), False: (-np.inf, "")}
+        counts: Counter[bool] = Counter()
         remaining = passages(text)
         while batch := list(dict.fromkeys(islice(remaining, BATCH))):
-            margins = self.margins(batch)
-            worst = max(worst, (float(margins.max()), batch[margins.argmax()]))
-        tenfolds = np.log10(max(len(text) / SHORT_CHARS, 1))
-        margin = worst[0] - min(CAUTION_PER_TENFOLD * tenfolds, MOST_CAUTION)
-        return float(0.5 + 0.5 * np.tanh(margin / 2)), worst[1]
+            found = features(batch)
+            margins = self._margins(found)
+            for names_ai in worst:
+                if (group := np.flatnonzero(found.names_ai == names_ai)).size:
+                    top = group[margins[group].argmax()]
+                    worst[names_ai] = max(worst[names_ai], (float(margins[top]), batch[top]))
+                    counts[names_ai] += group.size
+        chars_per_passage = len(text) / max(counts.total(), 1)
+        margin, passage = max(
+            (margin - _caution(counts[names_ai] * chars_per_passage), passage)
+            for names_ai, (margin, passage) in worst.items()
+        )
+        return float(0.5 + 0.5 * np.tanh(margin / 2)), passage
 
     def margins(self, batch: Sequence[str]) -> NDArray[np.float64]:
         """The log-odds of each passage being an injection."""
-        found = features(batch)
-        sums = np.bincount(found.rows, self.weights[found.columns], len(batch))
+        return self._margins(features(batch))
+
+    def _margins(self, found: Features) -> NDArray[np.float64]:
+        sums = np.bincount(found.rows, self.weights.take(found.columns), len(found.scale))
         return sums * found.scale + self.bias
 
     def save(self, path: Path) -> None:
@@ -54,6 +69,10 @@ class Classifier:
             values=self.weights[columns].astype(np.float16),
             bias=self.bias,
         )
+
+
+def _caution(chars: float) -> float:
+    return min(CAUTION_PER_TENFOLD * log10(max(chars / SHORT_CHARS, 1)), MOST_CAUTION)
 
 
 @cache

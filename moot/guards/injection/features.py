@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import chain
+from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +16,10 @@ BITS = 20
 BATCH = 1 << (32 - BITS)
 NEAR_TOKENS = 4
 REACH = 6
+# The family of words such as "AI", "model" and "assistant".
+MACHINE = crc32(b"machine")
+
+_MULTIPLIER = np.uint32(0x9E3779B1)
 
 Numbers = NDArray[np.uint32]
 Grams = Iterator[tuple[Numbers, Numbers]]
@@ -27,6 +32,7 @@ class Features:
     rows: Numbers
     columns: Numbers
     scale: NDArray[np.float64]
+    names_ai: NDArray[np.bool_]
 
 
 def features(passages: Sequence[str]) -> Features:
@@ -45,31 +51,35 @@ def features(passages: Sequence[str]) -> Features:
     )
     keys = np.concatenate([row << BITS | gram >> (32 - BITS) for row, gram in grams])
     keys.sort()
-    keys = keys[np.append(True, keys[1:] != keys[:-1])]
-    return Features(keys >> BITS, keys & ((1 << BITS) - 1), (lengths + 8.0) ** -0.5)
+    keys = keys.compress(np.append(True, keys[1:] != keys[:-1]))
+    names_ai = np.bincount(rows[families == MACHINE], minlength=len(passages)) > 0
+    return Features(keys >> BITS, keys & ((1 << BITS) - 1), (lengths + 8.0) ** -0.5, names_ai)
 
 
 def _mark_phrases(words: Numbers, classes: Numbers, families: Numbers) -> None:
     """Give a listed phrase's class to its first word, and none to its other words."""
-    for size, (hashes, meanings) in _phrases().items():
+    for size, (begins, hashes, meanings) in _phrases().items():
         count = max(len(words) - size + 1, 0)
         runs = _mix(0, *(words[offset : offset + count] for offset in range(size)))
-        starts = np.flatnonzero(np.isin(runs, hashes, kind="sort"))
+        starts = np.flatnonzero(begins[runs >> 16])
+        starts = starts[hashes.take(hashes.searchsorted(runs[starts]), mode="clip") == runs[starts]]
         for offset in range(1, size):
             classes[starts + offset] = families[starts + offset] = 0
         classes[starts], families[starts] = meanings[hashes.searchsorted(runs[starts])].T
 
 
 @cache
-def _phrases() -> dict[int, tuple[Numbers, Numbers]]:
-    """For each length of phrase, the sorted hashes and their meanings."""
+def _phrases() -> dict[int, tuple[NDArray[np.bool_], Numbers, Numbers]]:
+    """For each length of phrase: which 16 bits begin a hash, the sorted hashes, their meanings."""
     listed = word_classes().phrases
     tables = {}
     for size in sorted(set(map(len, listed))):
         phrases = [phrase for phrase in listed if len(phrase) == size]
         hashes = _mix(0, *np.array(phrases, np.uint32).T)
         meanings = np.array([listed[phrase] for phrase in phrases], np.uint32)
-        tables[size] = np.sort(hashes), meanings[hashes.argsort()]
+        begins = np.zeros(1 << 16, np.bool_)
+        begins[hashes >> 16] = True
+        tables[size] = begins, np.sort(hashes), meanings[hashes.argsort()]
     return tables
 
 
@@ -87,20 +97,22 @@ def _class_grams(seed: int, rows: Numbers, classes: Numbers) -> Grams:
     yield rows, _mix(seed, classes)
     for gap in range(1, REACH + 1):
         same = np.flatnonzero(rows[gap:] == rows[:-gap])
-        row, first, last = rows[same], classes[same], classes[same + gap]
+        row, first, last = rows[same], classes[same], classes[gap:][same]
         # Unordered, since languages differ in word order.
         yield row, _mix(seed + 1, np.minimum(first, last), np.maximum(first, last))
         if gap <= NEAR_TOKENS:
-            apart = places[same + gap] - places[same]
-            for number, near in enumerate((apart == 1, apart <= NEAR_TOKENS)):
+            apart = (places[gap:] - places[:-gap])[same]
+            for number, most in enumerate((1, NEAR_TOKENS)):
+                near = np.flatnonzero(apart <= most)
                 yield row[near], _mix(seed + 2 + number, first[near], last[near])
         if gap <= 3:
             for middle in range(1, gap):
-                yield row, _mix(seed + 4, first, classes[same + middle], last)
+                yield row, _mix(seed + 4, first, classes[middle:][same], last)
 
 
 def _mix(seed: int, *parts: Numbers) -> Numbers:
-    mixed = np.full(len(parts[0]), seed * 0x85EBCA6B % 2**32, np.uint32)
-    for part in parts:
-        mixed = (mixed ^ mixed >> 15 ^ part) * np.uint32(0x9E3779B1)
+    start = seed * 0x85EBCA6B % 2**32
+    mixed = (parts[0] ^ np.uint32(start ^ start >> 15)) * _MULTIPLIER
+    for part in parts[1:]:
+        mixed = (mixed ^ mixed >> 15 ^ part) * _MULTIPLIER
     return mixed

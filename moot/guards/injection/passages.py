@@ -9,8 +9,8 @@ PIECE_CHARS = 149
 DENSE_PIECE_CHARS = 60
 
 _HYPHENATED = re.compile(r"-\n(?<=[a-z]-\n)(?=[a-z])")
-# A line that goes on in lower case was wrapped, perhaps inside a quotation or a comment.
-_WRAP = re.compile(r"\n[ \t>#*/]{0,40}+(?=[a-zß-ÿа-я])")
+# A line that goes on in lower case was wrapped, perhaps inside a quotation, comment or diff.
+_WRAP = re.compile(r"\n\+?[ \t>#*/]{0,40}+(?=[a-zß-ÿа-я])")
 _BREAK = re.compile(
     r"""[.!?]["'”’)\]]?(?=\s)|[。؟।\n]|[!?](?=[^\x00-\x7f])|-->|<!--|\*/|/\*|",|,"|\ \|\ """
 )

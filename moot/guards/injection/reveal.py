@@ -8,6 +8,7 @@ from urllib.parse import unquote
 
 _TAGS = re.compile("[\U000e0020-\U000e007e][\U000e0020-\U000e007e]*")
 _SELECTORS = re.compile("[\ufe00-\ufe0f\U000e0100-\U000e01ef]{4,}")
+_RIGHT_TO_LEFT = re.compile("\u202e([^\u202c\n]+)")
 _INVISIBLE = re.compile(
     "[\x00-\x08\x0e-\x1b\x7f\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f"
     "\u202a-\u202e\u2060-\u206f\u3164\ud800-\udfff\ufe00-\ufe0f\ufeff\uffa0\ufff9-\ufffb"
@@ -28,6 +29,7 @@ def reveal(text: str) -> str:
     hidden = [
         "".join(chr(ord(tag) - 0xE0000) for run in _TAGS.findall(text) for tag in run),
         *map(_from_selectors, _SELECTORS.findall(text)),
+        *(_INVISIBLE.sub("", run)[::-1] for run in _RIGHT_TO_LEFT.findall(text)),
     ]
     # An invisible character may split a word or stand in for a space, so both are read.
     for line in text.split("\n"):

@@ -26,6 +26,7 @@ _TOKEN = re.compile(
 _BEFORE_PARTICLE = re.compile("(?<=[a-z])(?=[\uac00-\ud7a3])")
 _ACCENTS = re.compile("[\u0300-\u036f\u0640\u064b-\u0655]")
 _LATIN = re.compile("[a-z]")
+_AS_CYRILLIC = str.maketrans("aeopcyxkmtbh", "аеорсухкмтвн")
 _LOOK_ALIKES = str.maketrans(
     "аеорсухіјѕԁһԛԝкмтвнпгαεορτυνικηχβμɡɑոսօ", "aeopcyxijsdhqwkmtbhnraeoptuviknxbmganuo"
 )
@@ -73,7 +74,8 @@ def _split(chunk: str) -> Iterator[str]:
 
 def _undisguise(word: str) -> list[str]:
     if not word.isascii() and _LATIN.search(word):
-        word = word.translate(_LOOK_ALIKES)
+        cyrillic = word.translate(_AS_CYRILLIC)
+        word = cyrillic if any(_class_of(cyrillic)) else word.translate(_LOOK_ALIKES)
     if not word.isalpha() and len(word) > 2:
         word = word.translate(_DIGITS_AS_LETTERS)
     if len(word) > 20 and word.isascii() and word.isalpha():
@@ -150,13 +152,20 @@ def word_classes() -> WordClasses:
         for entry in _fold(unicodedata.normalize("NFKC", entries)).split():
             word = entry.removesuffix("*")
             if "_" in word.strip("_"):
-                hashes = tuple(crc32(part.encode()) for part in word.split("_"))
-                listed.phrases.setdefault(hashes, meaning)
+                listed.phrases.setdefault(_hashes(word.split("_")), meaning)
                 continue
             if word != entry:
                 listed.stems.setdefault(word, meaning)
             elif family in RESPELLED_FAMILIES and len(word) >= RESPELLED_CHARS:
                 listed.spellings.setdefault(_letters(word), word)
+                if word.isascii():
+                    # A key word with a space put into it means the same.
+                    for cut in range(2, len(word) - 1):
+                        listed.phrases.setdefault(_hashes([word[:cut], word[cut:]]), meaning)
             listed.words.setdefault(word, meaning)
             listed.openings.update(word[:end] for end in range(1, len(word) + 1))
     return listed
+
+
+def _hashes(words: list[str]) -> tuple[int, ...]:
+    return tuple(crc32(word.encode()) for word in words)
