@@ -16,6 +16,7 @@ if TYPE_CHECKING:
         flow,
         resume,
     )
+    from moot.asking.run_settings import RunSettings
     from moot.batch.api import aask_batch, aestimate_batch, ask_batch, estimate_batch
     from moot.errors import InputError, MootError
     from moot.evaluation.calibrating import acalibrate, calibrate
@@ -33,6 +34,7 @@ __all__ = [
     "MootError",
     "Panel",
     "Result",
+    "RunSettings",
     "Stage",
     "Workflow",
     "aask",

@@ -3,14 +3,16 @@
 import time
 from collections.abc import Awaitable, Callable, Hashable, Mapping
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Checkpointer
 
+from moot.asking.edits import edited_input, keep_unedited_input
 from moot.asking.node_context import NodeContext
 from moot.asking.person import UnfitAnswerError
+from moot.asking.run_settings import RunSettings, Steps, with_settings
 from moot.bridge import node
 from moot.nodes.analyze import analyze
 from moot.nodes.critique import critique
@@ -57,11 +59,9 @@ REVIEWER_EDGES = {
 def build_graph(panel: Panel | Source = "council", checkpointer: Checkpointer = None) -> Graph:
     """The compiled deliberation. As a subgraph, leave `checkpointer` out: it uses its parent's."""
     panel = Panel.load(panel).seated()
-    graph = StateGraph(PanelState, input_schema=GraphInput, output_schema=GraphOutput)
-    graph.add_node("guard", node(partial(guard, panel), "guard"))
-    for work in (analyze, critique, synthesize, vote, decide):
-        graph.add_node(work.__name__, node(partial(_advance, panel, work), work.__name__))
-    graph.add_node("finish", node(partial(finish, panel), "finish"))
+    graph = StateGraph(PanelState, RunSettings, input_schema=GraphInput, output_schema=GraphOutput)
+    for name, step in with_settings(panel, _steps).items():
+        graph.add_node(name, node(step, name))
 
     graph.add_edge(START, "guard")
     for source, edges in (EDGES | (REVIEWER_EDGES if panel.reviewer else {})).items():
@@ -74,6 +74,12 @@ def build_graph(panel: Panel | Source = "council", checkpointer: Checkpointer = 
     return compiled(graph, panel, checkpointer)
 
 
+def _steps(panel: Panel) -> Steps:
+    works = (analyze, critique, synthesize, vote, decide)
+    between = {work.__name__: partial(_advance, panel, work) for work in works}
+    return {"guard": partial(guard, panel), **between, "finish": partial(finish, panel)}
+
+
 async def _route(edges: Mapping[str, str], state: PanelState) -> str:
     target = step_of(state).node
     return next((label for label in edges if edges[label] == target), [*edges][-1])
@@ -81,6 +87,8 @@ async def _route(edges: Mapping[str, str], state: PanelState) -> str:
 
 async def _advance(panel: Panel, work: Work, state: PanelState) -> Update:
     """Do the step if it is this node's, and have the policy choose the next one."""
+    if edited := edited_input(state, work.__name__):
+        return await guard(panel, cast(PanelState, edited))
     step, began = step_of(state), time.monotonic()
     if not (isinstance(step, Ask) and step.node == work.__name__):
         return {}
@@ -96,7 +104,8 @@ async def _advance(panel: Panel, work: Work, state: PanelState) -> Update:
 
 def compiled(graph: StateGraph[Any, Any, Any, Any], roster: Roster, saver: Checkpointer) -> Graph:
     set_up_tracing()
-    return graph.compile(saver, name="moot").with_config(
+    keep_unedited_input(runnable := graph.compile(saver, name="moot"))
+    return runnable.with_config(
         # Under `invoke` each call holds a thread, and the default pool is smaller than a panel.
         max_concurrency=8 * MAX_MEMBERS,
         metadata={"panel": roster.name},

@@ -6,6 +6,7 @@ from typing import Annotated, Any, TypeVar
 from langchain_core.messages import AnyMessage
 from langgraph.channels import DeltaChannel, EphemeralValue
 from langgraph.graph import add_messages
+from pydantic.json_schema import SkipJsonSchema
 from typing_extensions import TypedDict
 
 from moot.documents import Attachment
@@ -17,6 +18,8 @@ from moot.protocol.transcript import Message, SeatEntry, read
 
 Update = dict[str, Any]
 T = TypeVar("T")
+# Studio draws its form from the input's schema.
+_NOT_IN_FORM = SkipJsonSchema()  # type: ignore[type-arg]
 
 
 class StageContext(TypedDict):
@@ -88,13 +91,13 @@ class GraphInput(TypedDict, total=False):
     options: Annotated[list[str], EphemeralValue]
     attachments: Annotated[list[Attachment], EphemeralValue]
     background: Annotated[str, EphemeralValue]
-    history: Annotated[list[HistoryMessage], EphemeralValue]
+    history: Annotated[list[HistoryMessage], _NOT_IN_FORM, EphemeralValue]
     skim: Annotated[bool, EphemeralValue]
     require: Annotated[str | None, EphemeralValue]
     ask_me: Annotated[bool, EphemeralValue]
-    trust_input: Annotated[bool, EphemeralValue]
-    run_id: Annotated[str, EphemeralValue]
-    moot_handover: Annotated[Handover, EphemeralValue]
+    trust_input: Annotated[bool, _NOT_IN_FORM, EphemeralValue]
+    run_id: Annotated[str, _NOT_IN_FORM, EphemeralValue]
+    moot_handover: Annotated[Handover, _NOT_IN_FORM, EphemeralValue]
     messages: Annotated[list[AnyMessage], add_messages]
 
 
@@ -110,6 +113,8 @@ class RunState(GraphInput, GraphOutput, total=False):
     input: Annotated[RunInput, DeltaChannel(latest)]
     transcript: Annotated[list[Message], DeltaChannel(extend)]
     seconds: float
+    settings: str
+    """The `RunSettings` that the run began with, as JSON."""
 
 
 class PanelState(RunState, total=False):

@@ -5,14 +5,17 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from functools import cache, partial
+from itertools import pairwise
 from typing import Annotated, Any
 
 from langgraph.channels import DeltaChannel
 from langgraph.graph import END, START, StateGraph
 from langgraph.types import Checkpointer, Overwrite
 
+from moot.asking.edits import refuse_edits
 from moot.asking.graph_input import handover_of
 from moot.asking.reporting import announce, emit
+from moot.asking.run_settings import RunSettings, Steps, with_settings
 from moot.bridge import checkpointed, node, run_subgraph
 from moot.errors import InputError
 from moot.graph import Graph, compiled
@@ -52,22 +55,29 @@ def build_workflow(
 ) -> Graph:
     """The compiled workflow. It is invoked and embedded just as a panel's graph is."""
     workflow = Workflow.load(workflow).seated()
+    steps = with_settings(workflow, _steps)
+    graph = StateGraph(
+        WorkflowState, RunSettings, input_schema=GraphInput, output_schema=GraphOutput
+    )
+    for name, step in steps.items():
+        graph.add_node(name, node(timed(step), name))
+    graph.add_edge(START, "guard")
+    for name, following in pairwise(steps):
+        graph.add_conditional_edges(name, _verdict, {"passed": following, "stopped": "finish"})
+    graph.add_edge("finish", END)
+    return compiled(graph, workflow, checkpointer)
+
+
+def _steps(workflow: Workflow) -> Steps:
     stages = {stage.name: stage for stage in workflow.in_order()}
     graph_of = cache(lambda name: stage_graph(workflow, stages[name]))
-    steps: dict[str, Any] = {"guard": partial(_guard, workflow)}
+    steps: Steps = {"guard": partial(_guard, workflow)}
     if workflow.parallel:
         # LangGraph's steps wait for their slowest node, which is longer than the longest path.
         steps["stages"] = partial(_together, workflow, graph_of)
     else:
         steps |= {name: partial(_alone, workflow, graph_of, it) for name, it in stages.items()}
-    graph = StateGraph(WorkflowState, input_schema=GraphInput, output_schema=GraphOutput)
-    for name, step in (steps | {"finish": partial(_finish, workflow)}).items():
-        graph.add_node(name, node(timed(step), name))
-    graph.add_edge(START, "guard")
-    for name, following in zip(steps, [*list(steps)[1:], "finish"], strict=True):
-        graph.add_conditional_edges(name, _verdict, {"passed": following, "stopped": "finish"})
-    graph.add_edge("finish", END)
-    return compiled(graph, workflow, checkpointer)
+    return steps | {"finish": partial(_finish, workflow)}
 
 
 def _verdict(state: WorkflowState) -> str:
@@ -157,6 +167,7 @@ async def _run_stage(
     done: Mapping[str, Report],
     others: Usage,
 ) -> Report:
+    refuse_edits(state, stage.name)
     given, resume = state["input"], state["resume"]
     records = (it for it in resume.get("stages", ()) if it["name"] == stage.name)
     record = next(records, StageResult(name=stage.name).model_dump())

@@ -7,7 +7,7 @@ from argparse import _SubParsersAction
 import pytest
 from mcp import Client
 
-from moot import Result, ask, resume
+from moot import Result, RunSettings, ask, resume
 from moot.cli.parser import build_parser
 from moot.cli.remote import _body
 from moot.guards.request import Request
@@ -52,6 +52,7 @@ def test_the_command_line_and_python_take_every_field():
 
 def test_the_graph_takes_every_field():
     assert {*Request.model_fields} <= {*GraphInput.__annotations__}
+    assert {*Overrides.model_fields} - {*RunSettings.model_fields} == {"calibration"}
 
 
 async def test_every_remote_interface_takes_the_same(gemini):

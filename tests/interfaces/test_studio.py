@@ -56,6 +56,8 @@ def test_the_graph_and_its_form_are_drawn(studio):
     assert {"guard", "analyze", "critique", "synthesize", "vote", "decide", "finish"} < nodes
     schemas = studio.assistants.get_schemas(council["assistant_id"])
     assert {"question", "options", "messages"} <= schemas["input_schema"]["properties"].keys()
+    assert not {"trust_input", "run_id", "moot_handover"} & {*schemas["input_schema"]["properties"]}
+    assert {"panel", "model", "max_cost", "limits"} <= {*schemas["context_schema"]["properties"]}
     assert "messages" in schemas["state_schema"]["properties"]
 
 
@@ -68,6 +70,24 @@ def test_runs_start_from_a_form_and_from_chat(studio):
     )
     assert (chat["result"]["question"], chat["result"]["usage"]["calls"]) == ("Why?", 11)
     assert [it["type"] for it in chat["messages"]] == ["ai", "human", "ai"]
+
+
+def test_an_edited_question_keeps_its_options_and_members_are_streamed_by_name(studio):
+    thread, asked = (
+        studio.threads.create()["thread_id"],
+        {"question": "Which?", "options": ["A", "B"]},
+    )
+    studio.runs.wait(thread, "council", input=asked, interrupt_before=["guard"])
+    studio.threads.update_state(thread, {"question": "Which is cheaper?"})
+    streaming = {"stream_mode": "messages-tuple", "context": {"panel": "validated"}}
+    parts = list(studio.runs.stream(thread, "council", **streaming))
+    assert [it.data[0]["name"] for it in parts if it.event == "messages"] == [
+        "processor",
+        "critic",
+        "moot",
+    ]
+    result = studio.threads.get_state(thread)["values"]["result"]
+    assert (result["question"], result["options"]) == ("Which is cheaper?", ["A", "B"])
 
 
 def test_a_pause_is_answered(studio):
