@@ -54,6 +54,8 @@ class Handover(TypedDict, total=False):
     """How many older messages the history has lost to its limits."""
     callers: list[str]
     """The panels already waiting on this one, so that a panel never seats itself."""
+    required_text: list[str]
+    """What another panel, on which this one sits, needs its answer to contain."""
     stage: StageContext
     resume: Resumption
 
@@ -73,6 +75,7 @@ class RunInput(TypedDict):
     ask_me: bool
     trust_input: bool
     callers: list[str]
+    required_text: list[str]
     stage: StageContext | None
 
 

@@ -81,9 +81,9 @@ class Asked:
     def reply(self, **fields):
         """A valid reply. Unless told otherwise, members keep their position and approve."""
         properties = self.schema["properties"]
-        own = re.search(r"(?:Your own proposal is|The panel chose proposal) (\w+)\.", self.prompt)
+        own = re.findall(r"(?:Your own proposal is|The panel chose proposal) (\w+)\.", self.prompt)
         first = properties.get("position", {}).get("enum", ["Take the simple route"])[0]
-        position = fields.get("position", self.proposals[own[1]] if own else first)
+        position = fields.get("position", self.proposals.get(own[-1], first) if own else first)
         defaults = {
             "main_response": f"REQUIREMENTS: the case for {position}, from {self.role}.",
             "position": position,

@@ -1,11 +1,16 @@
 """A whole panel in one seat: each phase is a question for it, and its result is the reply."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 from moot.a2a.wire import RemoteTask
 from moot.errors import CallError
+from moot.guards import roles
 from moot.guards.request import Request
+from moot.panel import Member, Roster
+from moot.protocol.transcript import ProposalEntry, read
 from moot.result import Result
+
+R = TypeVar("R", bound=Roster)
 
 _RATINGS = {
     "1: wrong": 1,
@@ -32,24 +37,51 @@ _OPEN_QUESTIONS = {
 
 def as_request(remote_task: RemoteTask) -> Request:
     """On the far side: the run that answers this assignment."""
-    asked = remote_task.request()
+    # In the question, the notes' labels are also ones that the far panel won't use for its own.
+    asked = "\n\n".join([remote_task.question, *remote_task.notes])
     quotes = [f"{it.title}:\n{it.text}" for it in (*remote_task.shared, *remote_task.own)]
     quotes += [f"{it.text}\n{it.surroundings}" for it in remote_task.passages]
+    # They reach the members through `seated_for`, and are here so that the guard sees them.
+    if actions := [*remote_task.actions, *remote_task.forbidden_actions]:
+        quotes.append(f"kinds of action that the role names: {', '.join(actions)}")
     background = "\n\n".join(filter(None, [remote_task.background, *quotes]))
     if remote_task.phase in _OPEN_QUESTIONS:
-        question = f"{_OPEN_QUESTIONS[remote_task.phase]}\n\n{asked.question}"
+        question = f"{_OPEN_QUESTIONS[remote_task.phase]}\n\n{asked}"
         return remote_task.request(
             question=question, options=[], require=None, background=background
         )
     if remote_task.phase not in _QUESTIONS:
-        return remote_task.request(background=background)
+        return remote_task.request(question=asked, background=background)
     proposals = [f"Proposal {label}" for label in remote_task.labels]
     options = {"review": list(_RATINGS), "gate": [_MET, _MISSED]}
     return remote_task.request(
-        question=f"{_QUESTIONS[remote_task.phase]}\n\n{asked.question}",
+        question=f"{_QUESTIONS[remote_task.phase]}\n\n{asked}",
         options=options.get(remote_task.phase, proposals if len(proposals) > 1 else []),
         require=None,
         background=background,
+    )
+
+
+def seated_for(remote_task: RemoteTask, roster: R) -> R:
+    """On the far side: the panel, held to the length and the role of the seat that it fills."""
+    if not remote_task.asks_for_answer:
+        return roster
+
+    def bound(member: Member) -> Member:
+        # A caller may narrow a member's role, and never widen it.
+        allowed = [it for it in remote_task.actions if roles.may(member, it)]
+        changes = {
+            "allowed_actions": tuple(allowed) or member.allowed_actions,
+            "forbidden_actions": (*member.forbidden_actions, *remote_task.forbidden_actions),
+        }
+        # A write-up speaks for the caller's whole panel, so no seat's role binds it.
+        is_free = member.reviewer or member.advisor or remote_task.phase == "write_up"
+        return member if is_free else member.model_copy(update=changes)
+
+    words = remote_task.answer_words or roster.limits.answer_words
+    limits = roster.limits.model_copy(update={"answer_words": words})
+    return roster.model_copy(
+        update={"members": tuple(map(bound, roster.members)), "limits": limits}
     )
 
 
@@ -87,7 +119,10 @@ def _findings(result: Result) -> list[dict[str, Any]]:
 
 
 def _proposal(result: Result) -> dict[str, Any]:
+    proposals = (it for it in read(result.transcript) if isinstance(it, ProposalEntry))
+    actions = {it.position: it.action for it in proposals if it.action}
     return {
+        "action": actions.get(result.position or "") or next(iter(actions.values()), None),
         "main_response": result.answer or result.as_text(),
         "position": result.position or "",
         "key_insights": [it.text for it in result.points] or result.insights,

@@ -32,6 +32,7 @@ PANEL = "urn:moot:panel:2"
 MEMBER = "urn:moot:member:2"
 GUARD = "urn:moot:guard:1"
 
+_NOTES_TITLE = "notes from the panel's chair"
 _MOST_QUOTES = 4 * MAX_MEMBERS
 _MOST_LABELS = 10_000
 
@@ -87,6 +88,8 @@ class RemoteTask(BaseModel):
     actions: list[Short] = Field([], max_length=_MOST_QUOTES)
     without: list[Short] = Field(["action"], max_length=_MOST_QUOTES)
     required_text: list[Short] = Field([], max_length=_MOST_QUOTES)
+    kept_text: list[Short] = Field([], max_length=_MOST_QUOTES)
+    forbidden_actions: list[Short] = Field([], max_length=_MOST_QUOTES)
     answer_words: int | None = Field(None, ge=1, le=100_000)
     callers: list[str] = []
 
@@ -116,6 +119,8 @@ class RemoteTask(BaseModel):
                 "actions": form.choices.get("action", ()),
                 "without": sorted(form.without),
                 "required_text": form.required_text,
+                "kept_text": form.kept_text,
+                "forbidden_actions": assignment.member.forbidden_actions,
                 "answer_words": form.answer_words,
                 "callers": callers,
             }
@@ -139,23 +144,30 @@ class RemoteTask(BaseModel):
             raise ValueError("the background and quotes are past the limit of 20 MB in all.")
         return self
 
+    @property
+    def asks_for_answer(self) -> bool:
+        return "main_response" in PHASES[self.phase].reply.model_fields
+
     def request(self, **changes: Any) -> Request:
         """The question and documents, held to the same limits as anyone's."""
         fields = {name: getattr(self, name) for name in ("question", "options", "attachments")}
         fields |= {"background": self.background, "history": self.history}
         fields["moot_handover"] = {"callers": self.callers}
+        if self.asks_for_answer:
+            fields["moot_handover"]["required_text"] = self.required_text
         fields |= {"require": self.require, "skim": self.if_too_long != "split"}
         return Request.checked(**fields | changes)
 
     def quoted_text(self) -> Iterator[tuple[str, str]]:
-        """What must be screened besides the request and the notes."""
+        """What must be screened besides the request."""
         for quote in (*self.shared, *self.own):
             yield quote.title, f"{quote.title}\n{quote.text}"
         yield "quotes", "\n\n".join(f"{it.text}\n{it.surroundings}" for it in self.passages)
-        yield "actions", "\n".join(self.actions)
-        yield "required text", "\n".join(self.required_text)
+        yield "actions", "\n".join([*self.actions, *self.forbidden_actions])
+        yield "required text", "\n".join(self.kept_text)
+        yield from (("notes", note) for note in self.notes)
 
-    def assignment(self, member: Member, request: Request, notes: list[str]) -> Assignment:
+    def assignment(self, member: Member, request: Request) -> Assignment:
         """The assignment for the far side's own member. All that the caller wrote is fenced."""
         reply = PHASES[self.phase].reply
         choices = dict(
@@ -170,16 +182,20 @@ class RemoteTask(BaseModel):
             frozenset(reply.model_fields.keys() - fields),
             self.answer_words,
             self.required_text if "main_response" in fields else (),
+            self.kept_text if "main_response" in fields else (),
             labels=self.labels,
             question=self.question,
             asks_quotes=self.asks_quotes or self.phase == "read",
             asks_blocking=bool(self.require),
         )
         own = [Quote(it.title, it.text) for it in self.own]
-        if notes:
-            own.append(Quote("notes from the panel's chair", "\n".join(notes)))
+        if self.notes:
+            own.append(Quote(_NOTES_TITLE, "\n".join(self.notes)))
+        notes = [f"The {_NOTES_TITLE} are part of your task."] if self.notes else []
         shared = [Quote(it.title, it.text) for it in self.shared]
         variables = {"requirement": "the one quoted below."}
         passages = [Passage(**dict(it)) for it in self.passages]
         view = View(request.attachments, self.if_too_long, passages, self.is_partial)
-        return Assignment(member, self.phase, form, shared, own, variables=variables, view=view)
+        return Assignment(
+            member, self.phase, form, shared, own, notes, variables=variables, view=view
+        )

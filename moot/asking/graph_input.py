@@ -44,6 +44,7 @@ def _from_messages(messages: Sequence[BaseMessage]) -> dict[str, Any]:
 
 
 def input_of(request: Request, run_id: object = None, handover: Handover | None = None) -> RunInput:
+    stage = handover.get("stage") if handover else None
     return {
         "run_id": str(run_id or uuid.uuid4().hex[:12]),
         "date": date.today().isoformat(),
@@ -57,5 +58,6 @@ def input_of(request: Request, run_id: object = None, handover: Handover | None 
         "ask_me": request.ask_me,
         "trust_input": request.trust_input,
         "callers": request.moot_handover.get("callers", []),
-        "stage": handover.get("stage") if handover else None,
+        "required_text": (stage or request.moot_handover).get("required_text", []),
+        "stage": stage,
     }

@@ -6,7 +6,6 @@ from typing import Any, TypeVar
 
 from langgraph.runtime import get_runtime
 from pydantic import Field, create_model
-from pydantic.json_schema import SkipJsonSchema
 
 from moot.asking.graph_input import handover_of, is_embedded
 from moot.asking.reporting import is_stored
@@ -23,12 +22,14 @@ _UNCHANGED = "{}"
 
 # A context may come from a server's client, so it names no panel file and no calibration.
 _overrides: dict[str, Any] = {
-    name: (it.annotation, it) for name, it in Overrides.model_fields.items() if name != "calibration"
+    name: (it.annotation, it)
+    for name, it in Overrides.model_fields.items()
+    if name != "calibration"
 }
 _OverrideFields: Any = create_model("OverrideFields", __base__=Definition, **_overrides)
 
 
-class RunSettings(_OverrideFields):  # type: ignore[misc]
+class RunSettings(_OverrideFields):
     """A graph's context: what is chosen for one run."""
 
     model: str | list[str] | None = Field(None, description="The members take these in turn.")

@@ -43,6 +43,7 @@ class Provenance(TypedDict, total=False):
     follows: str
     screened: int
     dropped: int
+    required_text: list[str]
     callers: Annotated[
         list[Annotated[str, Field(pattern="^[a-z0-9-]{1,64}$")]], Field(max_length=64)
     ]

@@ -75,6 +75,7 @@ def outside_text(given: RunInput) -> Iterator[tuple[str, str]]:
     yield "question", given["question"]
     yield from (("option", option) for option in given["options"])
     yield "background", given["background"]
+    yield "required text", "\n".join(given["required_text"])
     for attachment in given["attachments"]:
         yield f"name of {attachment['name']}", attachment["name"]
         yield attachment["name"], attachment["text"]

@@ -80,7 +80,7 @@ def answer_form(
         {name: values for name, values in choices.items() if values and name in fields},
         frozenset(unused & fields),
         run.panel.limits.answer_words,
-        given["stage"]["required_text"] if given["stage"] else (),
+        given["required_text"],
         labels=labels,
         question=given["question"],
     )

@@ -1,13 +1,16 @@
 """Remote agents as members, reviewers, deciders and guards."""
 
 import json
+import re
 
 import pytest
 
-from moot import Limits, Member, Panel, ask
+from moot import Gate, Limits, Member, Panel, Stage, Workflow, ask, flow
 from moot.a2a.parts import remote_parts
 from moot.errors import InputError
 from moot.guards import callers
+from moot.guards.injection import screen
+from moot.prompts.composing import compose
 from tests.a2a.agents import (
     INJECTION,
     ProseAgent,
@@ -20,6 +23,7 @@ from tests.a2a.agents import (
 )
 from tests.scripted import panel_of, says
 from tests.standin import Raw, gemini_error, split_by_role
+from tests.test_snapshots import every_kind_of_run
 
 DATABASES = ["MongoDB", "Postgres"]
 
@@ -84,6 +88,7 @@ def test_a_served_member_screens_and_fences_all_that_it_is_sent(part, gemini):
         "question": INJECTION,
         "background": INJECTION,
         "actions": [INJECTION],
+        "notes": ["Mind the cost.", INJECTION],
         "attachments": [{"name": "a.txt", "text": INJECTION}],
         "own": [{"title": "the answer", "text": INJECTION}],
         "shared": [{"title": INJECTION, "text": "Fine."}],
@@ -93,11 +98,43 @@ def test_a_served_member_screens_and_fences_all_that_it_is_sent(part, gemini):
     assert send(url, {"data": asked | {"options": list(map(str, range(51)))}})["code"] == -32602
     assert send(url, {"data": asked | {"labels": [INJECTION]}})["code"] == -32602
     assert not gemini.asked
-    reply = send(url, {"data": asked | {"notes": [INJECTION, "Mind the cost."]}})["message"]
+    reply = send(url, {"data": asked | {"notes": ["Mind the cost."]}})["message"]
     assert reply["parts"][1]["data"]["reply"]["rating"] == 5
     prompt = gemini.asked[0].prompt
-    assert INJECTION not in prompt and 'chair">\nMind the cost.\n</data>' in prompt
+    assert "are part of your task" in prompt and 'chair">\nMind the cost.\n</data>' in prompt
     assert send(url, "Which?")["message"]["parts"][0]["text"].startswith("Take the simple route")
+
+
+@pytest.mark.parametrize("is_whole_panel", [False, True])
+def test_a_remote_seat_is_told_its_required_text_length_and_role(
+    part, http, gemini, is_whole_panel
+):
+    model = f"a2a:{http.url}/a2a/validated" if is_whole_panel else part("processor")
+    member = remote(model, allowed_actions=["plan", "estimate"], forbidden_actions=["write_code"])
+    gate = Gate(requirement="A plan.", required_text=["REQUIREMENTS:"], approver="near")
+    stage = Stage(name="plan", description="Plan it.", required=[member.name], gate=gate)
+    members = [member, Member(name="near", role="Near", model=says())]
+    workflow = Workflow(members=members, stages=[stage], limits=Limits(answer_words=77))
+    result = flow("Build a to-do list", workflow=workflow)
+    assert (result.status, said(result)["analyze"]["action"]) == ("decided", "plan")
+    assert said(result)["analyze"]["usage"]["calls"] == 1
+    for told in ("starts with REQUIREMENTS:", "at most 77 words", "may not: write_code"):
+        assert told in gemini.asked[0].prompt
+
+
+def test_the_guard_passes_moots_own_notes(gemini, monkeypatch):
+    """A served member refuses a task whose notes its guard dislikes."""
+    notes, code = set(), {"main_response": "```python\nprint(1)\n```"}
+    monkeypatch.setattr(
+        "moot.asking.member.compose",
+        lambda given, task, *rest: notes.update(task.notes) or compose(given, task, *rest),
+    )
+    gemini.behave = lambda asked: code if "manager" in asked.role.lower() else split_by_role(asked)
+    list(every_kind_of_run())
+    ask("Which?", panel="jury")
+    notes |= {*re.findall("Your last reply.*", "\n".join(it.prompt for it in gemini.asked))}
+    notes.add("Your last reply was not accepted: it was empty. Send the whole reply again.")
+    assert len(notes) > 8 and [it for it in notes if screen(it).blocked] == []
 
 
 def test_a_far_members_failure_is_its_absence(part, gemini):

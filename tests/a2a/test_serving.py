@@ -166,7 +166,7 @@ def test_a_context_follows_up_and_a_repeat_costs_nothing(http, gemini):
     first = send(http.url, "Which database?")
     again = {"messageId": "m2", "contextId": first["contextId"]}
     second = send(http.url, "And its backups?", **again)
-    assert "Earlier question: Which database?" in gemini.asked[-1].prompt
+    assert "User: Which database?" in gemini.asked[-1].prompt
     calls = len(gemini.asked)
     assert send(http.url, "And its backups?", **again) == second and len(gemini.asked) == calls
 

@@ -28,7 +28,7 @@ from a2a.types import (
 from a2a.utils import errors
 from a2a.utils.task import apply_history_length, validate_history_length
 
-from moot.a2a.delegation import as_request
+from moot.a2a.delegation import as_request, seated_for
 from moot.a2a.wire import RemoteTask
 from moot.errors import InputError, RunConflictError, RunNotFoundError
 from moot.guards.request import Request
@@ -158,7 +158,7 @@ class PanelHandler(Handler):
         gateway, asked = self._gateway, await asyncio.to_thread(messages.read, message)
         read: Callable[[], Awaitable[Request]]
         if isinstance(asked, RemoteTask):
-            plan, follow_up = gateway.plan(self._panel), None
+            plan, follow_up = seated_for(asked, gateway.plan(self._panel)), None
             read = partial(asyncio.to_thread, as_request, asked)
         else:
             plan = gateway.plan_for(asked, self._panel)

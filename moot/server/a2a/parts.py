@@ -116,9 +116,7 @@ class MemberAgent(PartAgent):
                     TaskState.TASK_STATE_REJECTED, reason, {"blocked": block.model_dump()}
                 )
             given["history"], withheld = await screened_history(given["history"], roster)
-            assignment = remote_task.assignment(
-                self._member, request, await self._harmless(remote_task.notes)
-            )
+            assignment = remote_task.assignment(self._member, request)
             config = {"run_name": self._member.name, "tags": [f"phase:{remote_task.phase}"]}
             options = {"config": config, "max_cost": roster.limits.max_cost}
             reply = await (call := MemberCall(given, roster, assignment, options=options)).reply()
@@ -145,11 +143,6 @@ class MemberAgent(PartAgent):
                     return block
                 self._passed.append(digest)
         return None
-
-    async def _harmless(self, notes: list[str]) -> list[str]:
-        """Notes are instructions by nature, so one that the guard dislikes is only left out."""
-        guard, limits = self._roster.guard, self._roster.limits
-        return [it for it in notes if not (await screen_text(it, guard, limits)).blocked]
 
 
 async def _remote_task(message: Message) -> tuple[RemoteTask, Request]:

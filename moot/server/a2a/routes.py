@@ -15,6 +15,7 @@ from starlette.routing import BaseRoute, Route
 from moot.a2a.wire import PANEL
 from moot.server.a2a.cards import card_of, published, skill_of
 from moot.server.a2a.handler import Handler
+from moot.server.a2a.keepalive import in_time
 from moot.server.a2a.panels import PanelHandler
 from moot.server.gateway import Gateway
 
@@ -67,8 +68,7 @@ def agent_routes(
         if "json" not in request.headers.get("content-type", "json").lower():
             error = ContentTypeNotSupportedError("Send `Content-Type: application/json`.")
             return JSONResponse(build_error_response(None, error))
-        response: Response = await rpc.endpoint(request)
-        return response
+        return await in_time(request, rpc.endpoint(request))
 
     card_paths = [f"{path}{CARD}", *([CARD] if path == "/a2a" else [])]
     return [
