@@ -11,7 +11,6 @@ from moot.documents import MAX_ATTACHMENTS, Attachment
 from moot.documents.picked import left_out_of
 from moot.documents.reading import read_folder
 from moot.guards.request import Request
-from moot.protocol.format1 import is_format_1
 from moot.protocol.phases import TITLES
 from moot.protocol.transcript import from_wire
 from moot.result import Result
@@ -60,7 +59,9 @@ def _in_current_shape(event: StoredEvent) -> str:
         case "result":
             result = Result(**event.data["result"])
             fields = result.model_dump(exclude={"transcript"})
-            return encode({"type": "result", "result": fields, "priced": not is_format_1(result)})
+            # Calls made under format 1 have no model or price, even in a run resumed since.
+            priced = sum(it.calls for it in result.usage.by_model.values()) >= result.usage.calls
+            return encode({"type": "result", "result": fields, "priced": priced})
     return event.json
 
 

@@ -1,5 +1,7 @@
 """The panels that the tests serve, and how their members behave."""
 
+from moot import Member
+from tests.juries import calibration_of
 from tests.vendors.anthropic import Anthropic
 from tests.vendors.openai import OpenAI
 
@@ -10,6 +12,11 @@ PANELS = {
         limits = {hedge = false}
     """,
     "narrow": 'members = [{name = "reader", role = "Reader", context_window = 4000}]',
+    "fitted": """
+        jury = true
+        calibration = "fitted.json"
+        members = [{name = "a", role = "Elder"}, {name = "b", role = "Younger"}]
+    """,
     "mixed": """
         members = [
             {name = "claude", role = "Lawyer", model = "CLAUDE"},
@@ -63,6 +70,11 @@ WORKFLOWS = {
 
 def served(folder):
     """Writes the files, and gives the arguments of `moot serve` for them."""
+    jurors = [
+        Member(name=name, role=role, model="google_genai:gemini-flash-latest")
+        for name, role in (("a", "Elder"), ("b", "Younger"))
+    ]
+    (folder / "fitted.json").write_text(calibration_of(jurors, 2, 1).model_dump_json())
     arguments = ["--panel", "council"]
     for flag, files in (("--panel", PANELS), ("--workflow", WORKFLOWS)):
         for name, text in files.items():

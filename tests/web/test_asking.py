@@ -5,7 +5,7 @@ import re
 from playwright.sync_api import expect
 
 from tests.scripted import ATTACK
-from tests.web.acts import assert_accessible, attach, headline, press, question
+from tests.web.acts import assert_accessible, attach, figure, headline, press, question
 
 
 def chips(page):
@@ -61,17 +61,16 @@ def test_a_blocked_follow_up_is_edited_with_everything_else_kept(page, site, mod
     attach(page, quote="It costs 70 crowns.", bad=ATTACK, worse=f"Terms. {ATTACK}")
     page.locator(".composer").get_by_role("button", name="Follow up").click()
     expect(headline(page)).to_have_text("Blocked")
-    expect(page.locator(".outcome h3")).to_contain_text(["bad.txt"])
+    expect(page.locator(".outcome h3")).to_contain_text(["bad.txt", "worse.txt"])
     expect(page.locator(".outcome blockquote").first).to_contain_text("previous instructions")
 
     page.get_by_role("link", name="Edit and ask again").click()
     expect(question(page)).to_have_value("And at this price?")
     expect(page.locator(".attachment strong")).to_have_text(["quote.txt", "bad.txt", "worse.txt"])
-    expect(page.locator(".attachment.bad")).to_have_count(1)
+    expect(page.locator(".attachment.bad")).to_have_count(2)
     press(page, "Ask")
     expect(page.get_by_role("alert")).to_contain_text("would block bad.txt again")
     press(page, "Remove bad.txt")
-    press(page, "Remove worse.txt")
     attach(page, worse="Terms: net 30.")
     with page.expect_request("**/runs") as sent:
         press(page, "Ask")
@@ -133,6 +132,20 @@ def test_the_form_says_who_reads_it_and_asks_before_a_large_run(page, site, mode
     press(page, "Ask")
     expect(page.get_by_role("alert")).to_contain_text("$0.50")
     assert model.asked == []
+
+
+def test_a_calibrated_jury_gives_its_chance_and_says_when_it_is_too_low(page, site):
+    page.goto("/")
+    question(page).fill("Is 91 prime?")
+    press(page, "Settings")
+    expect(page.get_by_label("Decide only if")).to_be_hidden()
+    page.get_by_role("radio", name="Fitted Calibrated").check()
+    page.get_by_label("Decide only if").fill("98")
+    press(page, "Ask")
+    expect(headline(page)).to_have_text("Undecided")
+    expect(page.locator(".outcome .body")).to_contain_text("not takenTake the simple route")
+    chance = site.call("GET", page.url.partition("#")[2]).json()["chance"]
+    expect(figure(page, "Chance")).to_contain_text(f"{int(chance * 1000) / 10}%")
 
 
 def test_a_lost_response_starts_no_second_run(page, site):

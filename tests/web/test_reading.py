@@ -173,7 +173,9 @@ def test_whatever_weakens_a_decision_is_in_its_banner(page, site, model):
     model.behave = deadlock
     page.goto(site.ask(panel="pair"))
     expect(headline(page)).to_have_text("Forced decision")
-    expect(page.locator(".outcome > header")).to_contain_text("so Mayor picked")
+    expect(page.locator(".outcome > header")).to_contain_text(
+        re.compile("Mayor picked.*Only 1 of 2")
+    )
     assert colour() == amber and "consensus" not in page.locator("main").inner_text().lower()
     assert_accessible(page)
 
@@ -242,6 +244,7 @@ def test_runs_of_format_1_display_and_take_a_reply(page):
     press(page, "Decide on this proposal")
     expect(headline(page)).to_have_text("Decided by a person")
     expect(page.locator(".position")).to_have_text("SQLite")
+    expect(figure(page, "Cost")).to_contain_text("Not recorded")
 
 
 def test_32_members_and_long_words_on_a_phone(page, site, model):

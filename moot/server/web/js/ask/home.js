@@ -52,7 +52,7 @@ export function editView(id) {
       sure: sure ? `${+(sure * 100).toFixed(6)}` : "",
       isRecalled: true,
     });
-    attachTexts(draft, attachments, blocked ? [blocked, ...(blocked.others ?? [])] : []);
+    attachTexts(draft, attachments, blocked ? [blocked, ...blocked.others] : []);
   }
 
   return view(draft, "Edit and ask again", lead, recall);

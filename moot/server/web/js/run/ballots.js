@@ -33,8 +33,11 @@ export function ballots(run, debate, shown) {
           h(`td.place.${place === 1 ? "first" : ""}`, h("span", place ? `${place}` : "–")),
         ),
     );
-  const caption = voters.length
-    ? `How each critic ranked the proposals${round.turn > 1 ? ` in turn ${round.turn}` : ""}. 1 is best.`
+  const when =
+    round &&
+    `${run.titles[round.phase].toLowerCase()}${round.turn > 1 ? ` in turn ${round.turn}` : ""}`;
+  const caption = round
+    ? `How each member ranked the proposals when ${when}. 1 is best.`
     : "The tally";
   return h(
     "div.ballots.card",

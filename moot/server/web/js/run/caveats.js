@@ -30,7 +30,9 @@ export function caveats(run) {
     entries.filter((it) => it.kind === "absence" && it.part),
     (it) => it.absent,
   );
-  const named = (note) => note.replace(/^\S+/, (it) => (run.seats.has(it) ? run.nameOf(it) : it));
+  // Elsewhere than at the start, a name of one word may be only a word.
+  const named = (note) =>
+    note.replace(/^\S+|\w+_\w+/g, (it) => (run.seats.has(it) ? run.nameOf(it) : it));
   const flagged = violations.filter((it) => it.outcome === "flagged");
   const stagesThat = (holds) => listed(stages.filter(holds).map((it) => titled(it.name)));
   const forced = stagesThat((it) => ["forced", "rule"].includes(it.decision?.decided_by));
@@ -38,7 +40,10 @@ export function caveats(run) {
   return [
     requirement?.met === false &&
       ["decided", "undecided"].includes(run.status) &&
-      line(`The requirement “${requirement.option}” is not met.`, requirement.reasons.join(" ")),
+      line(
+        `The requirement “${requirement.option}” is not met.`,
+        named(requirement.reasons.join(" ")),
+      ),
     coverage !== null &&
       coverage < 1 &&
       line(`The panel read only ${shareRead(coverage)} of the attachments.`),

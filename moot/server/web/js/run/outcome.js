@@ -51,7 +51,13 @@ export function headline(run) {
     const sentence = `${counted(result.stages.length, "stage")} completed.`;
     return { name: "Workflow complete", tone: "info", symbol: "check", sentence };
   }
-  return { ...ending(result), sentence: how(result, run, run.debates[0]) };
+  const { drafts } = run.debates[0];
+  const isMinority =
+    result.status === "decided" && result.support !== null && result.support <= 0.5;
+  const few = isMinority
+    ? ` Only ${Math.round(result.support * drafts.length)} of ${drafts.length} drafted it.`
+    : "";
+  return { ...ending(result), sentence: how(result, run, run.debates[0]) + few };
 }
 
 export function outcome(run, resume) {
@@ -92,7 +98,7 @@ function decision(run) {
     isLeading && h("p.muted.leading", "The leading answer, which was not taken"),
     (isDecided || isLeading) && positionHeading(position),
     labelled(
-      "What blocks it",
+      `What blocks “${result.requirement?.option}”`,
       blocking.length > 0 &&
         h(
           "ul.bullets",
@@ -144,7 +150,7 @@ const editLink = (run, kind = "") =>
   h(`a.button.${kind}`, { href: `#/runs/${run.id}/edit` }, "Edit and ask again");
 
 function blocked(run) {
-  const { others = [], ...first } = run.result.blocked;
+  const { others, ...first } = run.result.blocked;
   const passages = others.length ? "those passages" : "that passage";
   return [
     [first, ...others].map(({ source, passage }) =>

@@ -70,6 +70,7 @@ export class Run {
         return this.#debate(event).write(event);
       case "request":
         this.#usage.set(event.id, event.usage);
+        this.#debate(event).rounds.at(-1)?.waits.delete(event.member);
         break;
       case "wait":
         this.#changed(event).round(event).waits.set(event.member, event);

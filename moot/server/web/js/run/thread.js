@@ -2,12 +2,14 @@
 
 import { panels } from "../api.js";
 import { composer } from "../ask/composer.js";
-import { h } from "../dom.js";
+import { disclosure, h } from "../dom.js";
 import { draft } from "../drafts.js";
 import { inline } from "../markdown.js";
 import { ending, titled } from "../words.js";
 
-export function links(label, runs) {
+/** Only the last `mostShown` are in view, so that a long thread does not push the answer down. */
+export function links(label, runs, mostShown = runs.length) {
+  const older = runs.slice(0, Math.max(runs.length - mostShown, 0));
   const link = (run) =>
     h(
       "li",
@@ -24,7 +26,16 @@ export function links(label, runs) {
     );
   return (
     runs.length > 0 &&
-    h("nav.thread", { "aria-label": label }, h("p.muted", label), h("ol", runs.map(link)))
+    h(
+      "nav.thread",
+      { "aria-label": label },
+      h("p.muted", label),
+      older.length > 0 &&
+        disclosure("details", h("span.muted", `${older.length} before these`), () =>
+          h("ol", older.map(link)),
+        ),
+      h("ol", runs.slice(older.length).map(link)),
+    )
   );
 }
 

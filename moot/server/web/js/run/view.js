@@ -122,7 +122,7 @@ export function runView(id, left) {
     const now = !result && activity(run);
     sync(element, [
       offline,
-      ["earlier", [thread], () => links("Earlier in this thread", thread.earlier)],
+      ["earlier", [thread], () => links("Earlier in this thread", thread.earlier, 2)],
       ["header", [run.status, run.options, run.startedAt], () => header(run, listen)],
       wasAnswered && [
         "answered",
