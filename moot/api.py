@@ -11,6 +11,7 @@ from typing import Any, ParamSpec, TypeVar
 from moot.bridge import wait_for
 from moot.documents import Attachment, read_files
 from moot.errors import InputError
+from moot.guards.answer_type import checking, schema_from
 from moot.guards.request import Request
 from moot.panel import Overrides, Panel
 from moot.panel.calibration import Calibration
@@ -38,7 +39,11 @@ class _Prepared:
 
     async def run(self, runs: Runs) -> Result:
         ids = {"run_id": self.run_id, "follow_up": self.follow_up}
-        return await runs.outcome(await runs.start(self.plan, self.request, **ids), self.on_event)
+        result = await runs.outcome(await runs.start(self.plan, self.request, **ids), self.on_event)
+        check = isinstance(self.plan, Panel) and self.plan.answer_check
+        if check and result.position and result.status == "decided":
+            result.value = check(result.position)
+        return result
 
     async def estimate(self, runs: Runs) -> Estimate:
         """The calls, tokens and cost to expect of the same arguments. No model is called."""
@@ -49,6 +54,7 @@ async def _question(
     question: str,
     *,
     options: Sequence[str] = (),
+    answer_type: Any = None,
     require: str | None = None,
     panel: Panel | Source | None = None,
     model: Any = None,
@@ -73,10 +79,12 @@ async def _question(
     """Put a question to a panel. The run is stored, so it can be resumed or followed up.
 
     With no `panel`, a list as `model` seats one member for each; otherwise `council` answers.
+    `answer_type` is "number", a JSON Schema or its file, or a type such as a Pydantic model.
     """
     request = Request.checked(
         question=question,
         options=options,
+        answer_type=schema_from(answer_type),
         require=require,
         history=history,
         attachments=await read_attachments(attachments),
@@ -96,7 +104,11 @@ async def _question(
         context_window=context_window,
         max_output_tokens=max_output_tokens,
     )
-    return _prepared(partial(overrides.panel, panel), request, run_id, follow_up, on_event)
+
+    def seat() -> Panel:
+        return checking(overrides.panel(panel), answer_type)
+
+    return _prepared(seat, request, run_id, follow_up, on_event)
 
 
 async def _task(

@@ -21,6 +21,7 @@ StopReason = Literal[
     "blocked",
     "no_quorum",
     "unsure",
+    "far_apart",
 ]
 MessageType = Literal[
     "handshake", "task_proposal", "analysis", "critique", "synthesis", "vote", "consensus"
@@ -168,6 +169,14 @@ class Requirement(Record):
         return " ".join([verdict, *self.reasons])
 
 
+class Spread(Record):
+    """Of the members' numbers."""
+
+    low: float
+    median: float
+    high: float
+
+
 class Rejected(Record):
     position: str
     reason: str
@@ -276,6 +285,9 @@ class Result(Record):
     title: str | None = None
     position: str | None = None
     answer: str | None = None
+    value: Any = Field(default=None, description="The typed answer: one member's, whole.")
+    spread: Spread | None = None
+    field_support: dict[str, float] = Field(default={}, description="By field: drafts that agree.")
     points: list[Point] = []
     evidence: list[Evidence] = []
     unverified: list[str] = Field(default=[], description="Notes on quotes that no source holds.")

@@ -1,7 +1,7 @@
 """The graph's typed state. It is JSON-shaped, as it is checkpointed, and holds no secret."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, NotRequired, TypeVar
 
 from langchain_core.messages import AnyMessage
 from langgraph.channels import DeltaChannel, EphemeralValue
@@ -67,6 +67,7 @@ class RunInput(TypedDict):
     date: str
     question: str
     options: list[str]
+    answer_type: NotRequired[dict[str, Any] | None]
     attachments: list[Attachment]
     background: str
     history: list[HistoryMessage]
@@ -92,6 +93,7 @@ class GraphInput(TypedDict, total=False):
 
     question: Annotated[str, EphemeralValue]
     options: Annotated[list[str], EphemeralValue]
+    answer_type: Annotated[str | dict[str, Any] | None, EphemeralValue]
     attachments: Annotated[list[Attachment], EphemeralValue]
     background: Annotated[str, EphemeralValue]
     history: Annotated[list[HistoryMessage], _NOT_IN_FORM, EphemeralValue]
@@ -136,7 +138,14 @@ def deliberation_of(panel: Panel, given: RunInput, transcript: Sequence[Message]
     turn = max((it.turn for it in entries), default=0)
     asked = given["question"], given["options"]
     return Deliberation(
-        panel, *asked, given["run_id"], given["ask_me"], entries, turn, given["require"]
+        panel,
+        *asked,
+        given["run_id"],
+        given["ask_me"],
+        entries,
+        turn,
+        given["require"],
+        given.get("answer_type"),
     )
 
 

@@ -21,9 +21,11 @@ from moot.panel import MAX_MEMBERS, Member
 from moot.panel.definition import explain
 from moot.prompts.composing import Assignment, Quote
 from moot.prompts.forms import Form
+from moot.prompts.typed import AnswerType
 from moot.protocol.conversation import HistoryMessage
 from moot.protocol.phases import PHASES, PhaseName
 from moot.protocol.replies import ModelReply, Prose
+from moot.protocol.schemas import checked_schema
 from moot.state import RunInput
 from moot.text import storable
 
@@ -69,6 +71,7 @@ class RemoteTask(BaseModel):
     phase: PhaseName = "analyze"
     question: str
     options: list[str] = []
+    answer_type: dict[str, Any] | None = None
     attachments: list[Attachment] = []
     """Those that the phase shows, or the part of them that is to be read."""
     if_too_long: IfTooLong = "skim"
@@ -108,6 +111,7 @@ class RemoteTask(BaseModel):
                 "is_partial": view.is_partial,
                 "asks_quotes": form.asks_quotes,
                 "history": given["history"],
+                "answer_type": form.answer_type and form.answer_type.schema,
                 "phase": assignment.phase,
                 "shared": [vars(quote) for quote in assignment.shared],
                 "own": [vars(quote) for quote in own],
@@ -151,7 +155,11 @@ class RemoteTask(BaseModel):
     def request(self, **changes: Any) -> Request:
         """The question and documents, held to the same limits as anyone's."""
         fields = {name: getattr(self, name) for name in ("question", "options", "attachments")}
-        fields |= {"background": self.background, "history": self.history}
+        fields |= {
+            "background": self.background,
+            "history": self.history,
+            "answer_type": self.answer_type,
+        }
         fields["moot_handover"] = {"callers": self.callers}
         if self.asks_for_answer:
             fields["moot_handover"]["required_text"] = self.required_text
@@ -176,6 +184,7 @@ class RemoteTask(BaseModel):
         unasked = {it for it in get_args(LabelledField) if not choices.get(it)}
         without = {*self.without, *unasked}
         fields = reply.model_fields.keys() - (without - {next(iter(reply.model_fields))})
+        schema = self.answer_type and checked_schema(self.answer_type)
         form = Form(
             reply,
             {name: values for name, values in choices.items() if values and name in fields},
@@ -185,6 +194,7 @@ class RemoteTask(BaseModel):
             self.kept_text if "main_response" in fields else (),
             labels=self.labels,
             question=self.question,
+            answer_type=AnswerType(schema) if schema and "position" in fields else None,
             asks_quotes=self.asks_quotes or self.phase == "read",
             asks_blocking=bool(self.require),
         )

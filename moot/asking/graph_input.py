@@ -50,6 +50,7 @@ def input_of(request: Request, run_id: object = None, handover: Handover | None 
         "date": date.today().isoformat(),
         "question": request.question,
         "options": request.options,
+        "answer_type": request.answer_type,
         "attachments": request.attachments,
         "background": request.background,
         "history": request.history,

@@ -11,6 +11,7 @@ from moot.batch.deciding import BatchReport, TableJob
 from moot.batch.output import Output
 from moot.batch.sheet import Sheet
 from moot.errors import InputError
+from moot.guards.answer_type import checking, schema_from
 from moot.guards.request import Request
 from moot.panel import Overrides
 from moot.panel.definition import Source
@@ -60,10 +61,11 @@ async def _prepared(
     source, name, follow_up = (arguments.pop(it, None) for it in ("panel", "run_id", "follow_up"))
     asked = {key: arguments.pop(key) for key in arguments.keys() & Request.model_fields.keys()}
     asked["attachments"] = await read_attachments(asked.get("attachments", ()))
+    asked["answer_type"] = schema_from(answer_type := asked.get("answer_type"))
     overrides, shared = Overrides(**arguments), Request.checked(question="?", **asked)
     sheet = await asyncio.to_thread(Sheet, os.fspath(file), question, shared)
     load_env_file()
-    panel = overrides.jury(source)
+    panel = checking(overrides.jury(source), answer_type)
     async with Runs.open() as runs:
         series = Series(runs, panel, name or "batch", follow_up)
         yield (

@@ -13,6 +13,7 @@ from moot.cli.progress import Progress
 from moot.cli.terminal import is_interactive, note, read_line, shows_live_view
 from moot.documents import read_files
 from moot.errors import InputError
+from moot.guards.answer_type import schema_from
 from moot.guards.request import Request
 from moot.result import Result
 
@@ -60,7 +61,8 @@ async def chat(options: Namespace) -> int:
 
 def request_in(options: Namespace, /, **fields: object) -> Request:
     flags = {it: getattr(options, it, None) for it in ("skim", "require", "ask_me", "trust_input")}
-    return Request.checked(**flags, **fields)
+    typed = schema_from(getattr(options, "type", None))
+    return Request.checked(**flags, **fields, answer_type=typed)
 
 
 async def _start(

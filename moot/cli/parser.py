@@ -49,6 +49,7 @@ _SHARED: dict[str, dict[str, Any]] = {
     "--sure": {"type": probability, "metavar": "P", "help": "decide only at this chance or more"},
     "--debate": {"action": "store_true", "help": "let a jury that is still split critique"},
     "--samples": {"type": positive, "metavar": "N", "help": "the most drafts a jury may ask for"},
+    "--type": {"metavar": "number|FILE", "help": "answer with a number, or by a JSON Schema"},
     "--call-timeout": {"type": amount, "metavar": "SECONDS", "help": "the wait for a reply"},
     "--context-window": {"type": positive, "metavar": "TOKENS", "help": "what each model can read"},
     "--max-output-tokens": {"type": positive, "metavar": "TOKENS", "help": "the longest reply"},
@@ -91,7 +92,7 @@ def build_parser() -> ArgumentParser:
     limits = "--max-cost --call-timeout --context-window --max-output-tokens"
     starting = f"--model {limits} --attach --skim --ask-me --trust-input --server"
     jury = "--calibration --sure --debate --samples"
-    asking = f"--panel {starting} --brief {jury} --run-id --follow-up --dry-run --json"
+    asking = f"--panel {starting} --brief {jury} --type --run-id --follow-up --dry-run --json"
     ask = command("ask", "asking:ask", "put a question to a panel", asking)
     ask.add_argument(
         "question", nargs="?", metavar="QUESTION", help="the question; without it, stdin"

@@ -313,7 +313,9 @@ def _body(
     wanted = _request_fields(overrides) | {key: it and storable(it) for key, it in ids.items()}
     if request.trust_input:
         raise InputError("A server screens every input. Leave out --trust-input or --server.")
-    asked = request.model_dump(include={"question", "options", "attachments", "ask_me"})
+    asked = request.model_dump(
+        include={"question", "options", "attachments", "ask_me", "answer_type"}, exclude_none=True
+    )
     asked |= request.model_dump(include={"skim", "require"}, exclude_defaults=True)
     return asked | wanted | {"panel": name}
 

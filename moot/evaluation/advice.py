@@ -14,10 +14,12 @@ _WORTHWHILE = 0.005
 
 def advice(report: CalibrationReport) -> Iterator[str]:
     gain, best = report.fitted.accuracy - report.best.accuracy, report.best_member
-    if gain < _WORTHWHILE:
+    if gain < _WORTHWHILE and report.fitted.cost < report.best.cost:
+        yield f"The tally costs less than {best} alone, at {gain * 100:+.1f} points of accuracy."
+    elif gain < _WORTHWHILE:
         yield (
             f"For accuracy, {best} alone is the better buy: the tally takes "
-            f"{report.fitted.calls:.1f} calls and is right no more often. What it adds is a chance."
+            f"{report.fitted.calls:.1f} calls for {gain * 100:+.1f} points. It does give a chance."
         )
     else:
         doubt = "is beyond chance" if report.p_value < SIGNIFICANCE else "could be luck"
@@ -30,7 +32,7 @@ def advice(report: CalibrationReport) -> Iterator[str]:
         if level.sure > ceiling:
             record = f"the surest answers were right in {right} of {total} questions"
             is_scant = right > level.sure * total
-            why = f"{record}, too few to promise it" if is_scant else f"even {record}"
+            why = f"{record}, too few to promise {level.sure:g}" if is_scant else f"even {record}"
             yield f"Above --sure {ceiling:g}, nothing is decided: {why}."
             break
         if level.interval and level.interval[0] < level.sure:
@@ -42,7 +44,7 @@ def _unproven(level: SureLevel, interval: tuple[float, float]) -> str:
         return f"Don't rely on --sure {level.sure:g}: it was right less often than that."
     return (
         f"There are too few questions to promise --sure {level.sure:g}: its accuracy could be as "
-        f"low as {interval[0]:.0%}. Label more to narrow that."
+        f"low as {interval[0]:.1%}. Label more to narrow that."
     )
 
 

@@ -19,6 +19,7 @@ _OTHER_SPREAD = 2.0
 _USUAL_CEILING = 0.9
 _PRIOR_QUESTIONS = 50
 _HIGHEST_CHANCE = 0.999
+_STEP = 0.005
 # The accuracy that asking cheaper members first may give up.
 _NEGLIGIBLE = 0.005
 
@@ -76,8 +77,20 @@ def _fit_in_order(rows: Rows, members: Sequence[Member], order: Sequence[str]) -
             ceiling=_HIGHEST_CHANCE,
         )
         stops = [len(replay(calibration, row).asked) for row in rows]
-    highest = ceiling(*surest_record(calibration, rows))
-    return calibration.model_copy(update={"ceiling": highest, "calls": round(fmean(stops), 2)})
+    measured = {"ceiling": highest_level(calibration, rows), "calls": round(fmean(stops), 2)}
+    return calibration.model_copy(update=measured)
+
+
+def highest_level(calibration: Calibration, rows: Rows) -> float:
+    """Runs stop as soon as they are sure, so they too must bear out a level above the usual."""
+    level = ceiling(*surest_record(calibration, rows))
+    while level > _USUAL_CEILING:
+        runs = (replay(calibration, row, level) for row in rows)
+        right = [it.is_right for it in runs if it.chance >= level]
+        if ceiling(sum(right), len(right)) >= level:
+            break
+        level = max(round(level - _STEP, 3), _USUAL_CEILING)
+    return level
 
 
 def surest_record(calibration: Calibration, rows: Rows) -> tuple[int, int]:

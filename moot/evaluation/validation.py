@@ -64,7 +64,7 @@ class CalibrationReport(Record):
 def validate(
     rows: Rows, members: Sequence[Member], costs: Costs, sure: float | None = None
 ) -> CalibrationReport:
-    """Each question is scored by a tally, and a best member, chosen without it."""
+    """Each question is scored by a tally that was fitted without it."""
     calibration, folds = fit(rows, members, costs), _folds(rows)
     fits = [(fit(known, members, costs), unseen) for known, unseen in folds]
 
@@ -72,12 +72,8 @@ def validate(
         return [replay(fitted, row, level) for fitted, unseen in fits for row in unseen]
 
     runs = replayed(None)
-    alone = [
-        Replayed(row.is_right(name), 0, (name,))
-        for known, unseen in folds
-        for name in [_best(known, members, costs)]
-        for row in unseen
-    ]
+    best = _best(rows, members, costs)  # Picked with hindsight, so the tally is never flattered.
+    alone = [Replayed(row.is_right(best), 0, (best,)) for _, unseen in folds for row in unseen]
     outcomes = [(ours.is_right, its.is_right) for ours, its in zip(runs, alone, strict=True)]
     idle, by_name = _idle(rows, members), {it.name: it for it in members}
     return CalibrationReport(
@@ -94,7 +90,7 @@ def validate(
             )
             for it in calibration.weights
         ],
-        best_member=_best(rows, members, costs),
+        best_member=best,
         best=_performance(alone, costs),
         vote=Performance(
             accuracy=fmean(row.plain_vote for row in rows),

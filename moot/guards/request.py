@@ -4,6 +4,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import (
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     ValidationError,
@@ -19,6 +20,7 @@ from moot.panel.definition import explain
 from moot.protocol.conversation import HistoryMessage, newest, texts_of
 from moot.protocol.equality import fold
 from moot.protocol.format1 import with_history
+from moot.protocol.schemas import Schema, checked_schema
 from moot.text import one_line, storable
 
 MAX_QUESTION_CHARACTERS = 100_000
@@ -35,6 +37,10 @@ def checked_text(text: str, what: str) -> str:
     if not text.strip():
         raise InputError(f"The {what} is empty. Write it out in words.")
     return storable(text).strip()
+
+
+def _checked_type(given: Any) -> Schema | None:
+    return None if given is None else checked_schema(given)
 
 
 class Provenance(TypedDict, total=False):
@@ -56,6 +62,7 @@ class Request(BaseModel):
 
     question: str = ""
     options: list[str] = []
+    answer_type: Annotated[Schema | None, BeforeValidator(_checked_type)] = None
     attachments: list[Attachment] = []
     background: str = ""
     history: list[HistoryMessage] = []
@@ -90,6 +97,14 @@ class Request(BaseModel):
     @classmethod
     def _read_format_1(cls, fields: dict[str, Any]) -> dict[str, Any]:
         return with_history(fields)
+
+    @model_validator(mode="after")
+    def _has_one_kind_of_answer(self) -> Self:
+        if self.options and self.answer_type:
+            raise InputError(
+                "Give options or an answer's type, not both. A schema can list an `enum`."
+            )
+        return self
 
     @field_validator("question")
     @classmethod

@@ -33,7 +33,7 @@ def _critique(run: Deliberation, critic: Member, shown: dict[str, str]) -> Membe
     held = [label for label, (member, _) in blocking.items() if member == critic.name]
     choices = {
         "withdrawn": held,
-        "same_conclusion": [*shown] if len(shown) > 1 and not run.options else [],
+        "same_conclusion": [*shown] if len(shown) > 1 and run.is_in_prose else [],
         "out_of_role": [*bound],
         "ranking": [*shown] if len(shown) > 1 and not critic.advisor else [],
     }

@@ -60,6 +60,8 @@ async def _ask_person(context: NodeContext, step: Ask) -> Entry:
     asks = "The panel needs your decision."
     if step.stop_reason == "unsure":
         asks = f"The jury is only {max(run.chances.values(), default=0):.1%} sure."
+    elif step.stop_reason == "far_apart":
+        asks = "The members' numbers are far apart."
     pause = Pause(
         kind="decision",
         question=f"{asks} Which proposal do you pick?",

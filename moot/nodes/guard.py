@@ -15,6 +15,7 @@ from moot.guards.screening import full_block
 from moot.panel import Panel, Roster
 from moot.protocol.conversation import oldest
 from moot.protocol.policy import End, first_step
+from moot.protocol.schemas import texts_in
 from moot.protocol.transcript import (
     AbsenceEntry,
     Entry,
@@ -50,7 +51,7 @@ async def admit(
     omitted = [f"{oldest(dropped)} left out, to bound its cost."] if dropped else []
     refuse_circle(roster, given["callers"])
     if not earlier:
-        check_pairing(roster)
+        check_pairing(roster, bool(request.answer_type))
     # A stage's input was screened by its workflow, or written by the members.
     if not (given["trust_input"] or given["stage"]):
         emit(given, "phase", phase="guard", turn=0, members=[])
@@ -74,6 +75,8 @@ def opening(given: RunInput, entries: list[Entry], seconds: float) -> Update:
 def outside_text(given: RunInput) -> Iterator[tuple[str, str]]:
     yield "question", given["question"]
     yield from (("option", option) for option in given["options"])
+    if schema := given.get("answer_type"):
+        yield "answer type", "\n".join(dict.fromkeys(texts_in(schema)))
     yield "background", given["background"]
     yield "required text", "\n".join(given["required_text"])
     for attachment in given["attachments"]:

@@ -109,7 +109,8 @@ class _Writing:
         adoptable = [
             self.labels[author]
             for author, it in run.proposals.items()
-            if not (is_alone or run.options)
+            if run.is_in_prose
+            and not is_alone
             and not roles.violation(
                 member, {"main_response": it.main_response}, run.panel.detectors
             )

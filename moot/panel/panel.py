@@ -142,6 +142,8 @@ class Panel(Roster):
     calibration: GivenCalibration = None
     sure: Probability | None = None
     """Decide only at this calibrated chance or more."""
+    answer_check: Callable[[str], object] | None = Field(default=None, exclude=True)
+    """The validation of a Python `answer_type`. A run resumed without it has only the schema."""
 
     @model_validator(mode="before")
     @classmethod

@@ -128,6 +128,8 @@ def compose(
         random.Random(f"{given['run_id']}{assignment.member.name}").shuffle(options)
         listed = Quote("options", "\n".join(f"- {option}" for option in options))
         assignment = replace(assignment, options=[listed])
+    if typed := assignment.form.answer_type:
+        assignment = replace(assignment, options=[Quote("answer type", typed.text)])
     room -= RESERVED_TOKENS
     share = int((room - count("\n".join([given["question"], *given["options"]]))) * DOCUMENT_SHARE)
     history, forgotten = fitted_history(given, share - FENCE_TOKENS, count)

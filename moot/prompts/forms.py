@@ -1,5 +1,6 @@
 """A reply type narrowed for one call: the schema that asks for it, and the check of what comes."""
 
+import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -7,8 +8,10 @@ from functools import cache, cached_property
 from typing import Any
 
 from pydantic import ValidationError
+from pydantic_core import from_json
 
 from moot.panel.definition import explain
+from moot.prompts.typed import AnswerType
 from moot.protocol.equality import fold, same_answer
 from moot.protocol.replies import Conclusion, ModelReply
 from moot.protocol.wording import words
@@ -37,6 +40,8 @@ class Form:
     labels: Sequence[str] = ()
     question: str = ""
     """Neither this nor one of `labels` may pass for a position."""
+    answer_type: AnswerType | None = None
+    """What `position` must be, in place of a line of text."""
     asks_quotes: bool = False
     """Whether `findings`, each with a quote, are asked for in place of `key_insights`."""
     asks_blocking: bool = False
@@ -59,6 +64,8 @@ class Form:
         return self.asks_quotes and "key_insights" not in self.without
 
     def _narrowed(self, name: str, spec: Schema) -> Schema:
+        if name == "position" and self.answer_type:
+            return self.answer_type.spec
         choices = list(self.choices.get(name, ()))
         text: Schema = {"type": "string", **({"enum": choices} if choices else {})}
         if name == "action":
@@ -82,6 +89,7 @@ class Form:
     def parse(self, text: str) -> dict[str, Any]:
         """The reply's fields. Whatever surrounds the object, such as a code fence, is ignored."""
         body = text[max(text.find("{"), 0) : text.rfind("}") + 1] or text
+        body, value = _split_off_position(body) if self.answer_type else (body, None)
         try:
             reply = self.reply.model_validate_json(body).model_dump(exclude=set(self.without))
         except ValidationError as error:
@@ -90,6 +98,11 @@ class Form:
             reply.pop("findings", None)
         if reply.get("cannot_decide"):  # Then it holds no position, by adoption or otherwise.
             reply |= {"position": ""} | ({"adopt": None} if "adopt" in reply else {})
+        elif self.answer_type:
+            try:
+                reply["position"] = self.answer_type.position(value)
+            except ValueError as fault:
+                raise InvalidReplyError(f"`position` is not of the answer type: {fault}.") from None
         elif issubclass(self.reply, Conclusion):
             self._check_position(reply)
         # An action outside the list is a matter for the role guard, not a malformed reply.
@@ -133,6 +146,15 @@ class Form:
             if len(matches := [it for it in choices if is_same(it, value)]) == 1:
                 return matches[0]
         raise InvalidReplyError(f"`{name}` must be one of {list(choices)}")
+
+
+def _split_off_position(body: str) -> tuple[str, Any]:
+    """A reply with an empty `position`, and the value that stood there."""
+    try:
+        fields = from_json(body)
+        return json.dumps(fields | {"position": ""}), fields.get("position")
+    except (ValueError, TypeError):
+        return body, None  # The reply's own check names the fault.
 
 
 def _object(properties: Mapping[str, Schema]) -> Schema:

@@ -8,6 +8,7 @@ from typing import TypeVar
 from moot.panel import Member
 from moot.prompts.composing import Quote
 from moot.prompts.forms import Form
+from moot.prompts.typed import AnswerType
 from moot.protocol.deliberation import Deliberation
 from moot.protocol.replies import ModelReply
 from moot.protocol.transcript import Finding, GuidanceEntry, ProposalEntry, RatingEntry, evidence_in
@@ -75,6 +76,7 @@ def answer_form(
     is_restricted = member.allowed_actions or member.forbidden_actions
     unused = {*without, *["action"] * (not is_restricted), *["adopt"] * (not adoptable)}
     fields = reply.model_fields.keys()
+    typed = AnswerType(run.answer_type, run.panel.answer_check) if run.answer_type else None
     return Form(
         reply,
         {name: values for name, values in choices.items() if values and name in fields},
@@ -83,4 +85,5 @@ def answer_form(
         given["required_text"],
         labels=labels,
         question=given["question"],
+        answer_type=typed if "position" in fields else None,
     )

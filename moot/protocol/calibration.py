@@ -13,8 +13,8 @@ from moot.panel.limits import quorum_of
 
 Position = TypeVar("Position", bound=Hashable)
 
-# Members mostly agree, so those not yet asked seldom side against the leader by more than this
-# share of their weight.
+# While all agree, those not yet asked seldom side against them by more than this share of their
+# weight. After a dissent, they all might.
 _LIKELY_SWING = 0.5
 
 
@@ -90,6 +90,6 @@ def _scores(calibration: Calibration, held: Mapping[str, Position | None]) -> di
 
 
 def _is_settled(calibration: Calibration, held: Mapping[str, Hashable]) -> bool:
-    first, second, *_ = *_scores(calibration, held).values(), 0
+    first, *others = _scores(calibration, held).values()
     unasked = sum(it.weight for it in calibration.weights if it.member not in held)
-    return first - second >= _LIKELY_SWING * unasked
+    return first - others[0] >= unasked if others else first >= _LIKELY_SWING * unasked

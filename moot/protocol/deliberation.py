@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from moot.panel import Member, Panel
 from moot.panel.limits import quorum_of
-from moot.protocol import positions
+from moot.protocol import positions, values
 from moot.protocol.calibration import chances
 from moot.protocol.phases import ORDER
 from moot.protocol.transcript import (
@@ -43,6 +43,8 @@ class Deliberation:
     turn: int
     require: str | None = None
     """The option that the asker requires."""
+    answer_type: dict[str, Any] | None = None
+    """A JSON Schema. With one, each position is a value as JSON text."""
 
     def after(self, entries: Iterable[Entry]) -> Self:
         entries = [*self.entries, *entries]
@@ -95,6 +97,11 @@ class Deliberation:
         return [it for it in drafters if it.name not in unasked]
 
     @property
+    def is_in_prose(self) -> bool:
+        """Whether members word their own positions, so that two wordings may be one."""
+        return not (self.options or self.answer_type)
+
+    @property
     def quorum(self) -> int:
         return quorum_of(len(self.seats), self.panel.limits.quorum)
 
@@ -127,7 +134,7 @@ class Deliberation:
             fresh = [it for it in self.every(ProposalEntry) if it.turn == turn]
             revisions = [it for it in fresh if it.phase == "synthesize"]
             # A round of thanks must not take the place of the proposals.
-            if not self.options and is_small_talk(subject, standing, revisions):
+            if self.is_in_prose and is_small_talk(subject, standing, revisions):
                 fresh = [it for it in fresh if it.phase != "synthesize"]
             standing |= {it.sender: it for it in fresh}
             seats = (it.name for it in self.panel.drafters)
@@ -144,6 +151,9 @@ class Deliberation:
         if self.options:  # They are distinct, even where they read as one number.
             return {option: number for number, option in enumerate(self.options)}
         wordings = (it.position for it in self.every(ProposalEntry) if not it.cannot_decide)
+        if self.answer_type:
+            numbers: dict[str, int] = {}
+            return {it: numbers.setdefault(values.identity(it), len(numbers)) for it in wordings}
         return positions.grouped(wordings, self.every(CritiqueEntry))
 
     @cached_property
@@ -191,6 +201,12 @@ class Deliberation:
         return [position for position, camp in self.holders.items() if members & {*camp}]
 
     @cached_property
+    def typed_answers(self) -> list[str]:
+        """Each seat's position, if the answer has a type."""
+        held = (self.position_of(it.position) for it in self.proposals.values())
+        return [*filter(None, held)] if self.answer_type else []
+
+    @cached_property
     def tally(self) -> Tally:
         drafts, ballots = self.every(DraftEntry), dict[str, list[Ranks]]()
         held = Counter(self.position_of(it.position) for it in drafts if not it.cannot_decide)
@@ -211,7 +227,7 @@ class Deliberation:
             self.panel.limits.agreement,
             ballots,
             self.finalists,
-            [] if self.turn else [*self.chances],
+            values.ranking(self.typed_answers) or ([] if self.turn else [*self.chances]),
             self.chances,
         )
 

@@ -12,6 +12,7 @@ from moot.panel.limits import quorum_of
 from moot.protocol.calibration import next_members
 from moot.protocol.deliberation import Deliberation
 from moot.protocol.transcript import AbsenceEntry, DraftEntry
+from moot.protocol.values import gist
 from moot.protocol.voting import is_enough
 
 UNLIKELY = Fraction(1, 10)
@@ -30,7 +31,8 @@ def next_wave(run: Deliberation) -> list[Member]:
         return [panel.member(it) for it in names]
     waiting = [it for it in waiting if not _is_down(run, it)]
     # Those who cannot decide are a camp too, so a question with no answer ends as soon as any.
-    votes = Counter(run.drafted[it.sender] for it in run.every(DraftEntry))
+    held = (run.drafted[it.sender] for it in run.every(DraftEntry))
+    votes = Counter(gist(it) if it and run.answer_type else it for it in held)
     return waiting[: more_drafts(votes.values(), len(run.seats), len(waiting), limits)]
 
 

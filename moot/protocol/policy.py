@@ -6,7 +6,7 @@ from typing import Any, Literal, Protocol
 from pydantic import BaseModel
 
 from moot.panel import Member, Panel
-from moot.protocol import jury, positions
+from moot.protocol import jury, positions, values
 from moot.protocol.deliberation import Deliberation
 from moot.protocol.equality import fold
 from moot.protocol.parts import unheard_parts
@@ -88,11 +88,15 @@ def _doubt(run: Deliberation, end: End, funds: Funds) -> Step | None:
     """A position that the drafts don't bear out well enough is left to a person."""
     if not end.position or end.decided_by == "human":
         return None
-    if run.chances.get(end.position, 0) >= (run.panel.sure or 0):
+    doubts: dict[StopReason, bool] = {
+        "unsure": run.chances.get(end.position, 0) < (run.panel.sure or 0),
+        "far_apart": end.decided_by != "decider" and values.are_far_apart(run.typed_answers),
+    }
+    if not (why := next((it for it in doubts if doubts[it]), None)):
         return None
     if run.has_person:
-        return _decide(run, "unsure", funds)
-    return End(status="undecided", position=end.position, stop_reason="unsure")
+        return _decide(run, why, funds)
+    return End(status="undecided", position=end.position, stop_reason=why)
 
 
 def _discussion(run: Deliberation, funds: Funds) -> Step:
@@ -145,7 +149,9 @@ def _drafts(run: Deliberation, funds: Funds) -> Step:
     )
     may_end = not panel.advisors and (panel.limits.early_exit or len(panel.drafters) == 1)
     may_end = may_end and not blocking_findings(run.entries)  # Its holder must hear the others.
-    if winner and all_agree and may_end and (panel.authority == "tally" or run.is_unanimous):
+    is_agreed = all_agree and (panel.authority == "tally" or run.is_unanimous)
+    # No ballot could change which typed answer wins.
+    if winner and may_end and (is_agreed or run.answer_type):
         return _won(run, winner, funds)
     if _affords_turn(run, funds):
         return _turn(run.at(1), funds)
@@ -357,11 +363,12 @@ def may_go_on(run: Deliberation, funds: Funds) -> bool:
     return run.turn < run.panel.limits.max_turns and _affords_turn(run, funds)
 
 
-def expected_calls(panel: Panel) -> Calls:
+def expected_calls(panel: Panel, is_typed: bool = False) -> Calls:
     """The calls of a run in which the members differ and a leader emerges."""
     seats, calls = jury.expected_seats(panel), Calls()
     critics = [*seats, *panel.advisors] if len(seats) > 1 else panel.advisors
-    if panel.jury and not panel.debate:
+    skips_debate = is_typed and panel.limits.early_exit and not panel.advisors
+    if not panel.debate and (panel.jury or skips_debate):
         critics = []
     phases: dict[PhaseName, Sequence[Member | None]] = {
         "analyze": seats,
@@ -388,7 +395,7 @@ def is_settled(run: Deliberation, phase: PhaseName, unheard: Sequence[Member]) -
     if sum(it.name in heard for it in run.seats) < run.quorum:
         return False
     groups, critiques = run.before(phase).groups, run.said(CritiqueEntry)
-    may_merge = phase == "critique" and not run.options
+    may_merge = phase == "critique" and run.is_in_prose
     if may_merge and not positions.is_settled(groups, critiques, len(unheard)):
         return False
     # A new ballot would replace the one that came with the member's critique.

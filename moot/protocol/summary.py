@@ -1,10 +1,12 @@
 """From a transcript to the fields of a result."""
 
+import json
 import math
 from collections.abc import Sequence
 from statistics import fmean
 from typing import Any
 
+from moot.protocol import values
 from moot.protocol.deliberation import Deliberation
 from moot.protocol.phases import TITLES
 from moot.protocol.points import credited, findings
@@ -103,6 +105,13 @@ def conclusions(run: Deliberation, end: End) -> dict[str, Any]:
         }
         heard = advised | run.history[-1].keys()
         fields["not_consulted"] = [it for it in run.panel.decider.must_consult if it not in heard]
+    if end.position and run.answer_type:
+        drafts = [it.position for it in run.every(DraftEntry)]
+        fields |= {
+            "value": json.loads(end.position) if end.status == "decided" else None,
+            "spread": values.spread(run.typed_answers),
+            "field_support": {} if is_alone else values.field_support(end.position, drafts),
+        }
     if end.position:
         return fields | _decision(run, end.position)
     return fields | {"answer": answer_of(run, None) if end.review else None}

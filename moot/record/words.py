@@ -30,6 +30,7 @@ _STOPPED_BY = {
     "budget": "its budget was spent",
     "cannot_decide": "most members could not decide",
     "unsure": "the jury was not sure enough",
+    "far_apart": "most members' numbers were far apart",
 }
 
 
@@ -101,6 +102,11 @@ def _findings(result: Result) -> dict[str, Sequence[str | None]]:
         return result.cited(it for it in result.points if it.kind == kind)
 
     return {
+        "Spread": [
+            f"From {it.low:,.15g} to {it.high:,.15g}, with a median of {it.median:,.15g}"
+            for it in filter(None, [result.spread])
+        ],
+        "Support by field": [f"{name}: {it:.0%}" for name, it in result.field_support.items()],
         "Agreed": points("agreed"),
         "Disputed": points("disputed"),
         "Dissent": [it.as_text() for it in result.dissent],

@@ -24,8 +24,13 @@ from moot.workflow.definition import PERSON, Workflow
 def estimate(plan: Plan, request: Request) -> Estimate:
     """For a seated plan. A panel is taken to differ once, and a stage to pass its gate at once."""
     texts = [request.question, request.background, *texts_of(request.history)]
+    texts += [str(request.answer_type)] * 2 if request.answer_type else []  # Quoted, and enforced.
     size = size_of([*texts, *request.options], request.attachments, request.skim)
-    calls = _of_workflow(plan, size) if isinstance(plan, Workflow) else _of_panel(plan, size)
+    calls = (
+        _of_workflow(plan, size)
+        if isinstance(plan, Workflow)
+        else _of_panel(plan, size, bool(request.answer_type))
+    )
     unlike = {likeness(it): it for it in plan.members}.values()
     unpriced = {model_name(it.model) for it in unlike if price_of(it).is_assumed}
     usage = dict(Usage.total(calls))
@@ -34,9 +39,9 @@ def estimate(plan: Plan, request: Request) -> Estimate:
     return Estimate(**usage, parts=parts, max_cost=plan.limits.max_cost, unpriced=sorted(unpriced))
 
 
-def _of_panel(panel: Panel, size: InputSize) -> Iterator[Usage]:
+def _of_panel(panel: Panel, size: InputSize, is_typed: bool = False) -> Iterator[Usage]:
     known: dict[Hashable, Usage] = {}
-    for phase, member in expected_calls(panel):
+    for phase, member in expected_calls(panel, is_typed):
         if (kind := (phase, likeness(member))) not in known:
             known[kind] = expected(phase, member, len(panel.drafters), size)
         yield known[kind]

@@ -40,8 +40,9 @@ def load_plan(stored: str, replaces_models: bool = False) -> Plan:
 
 def is_portable(plan: Plan) -> bool:
     """Whether the stored form is all there is to it."""
-    has_callbacks = isinstance(plan, Workflow) and (plan.on_stage_complete or plan.on_gate_failure)
-    return not (has_callbacks or plan.python_parts())
+    if isinstance(plan, Workflow):
+        return not (plan.on_stage_complete or plan.on_gate_failure or plan.python_parts())
+    return not (plan.answer_check or plan.python_parts())
 
 
 def plan_to_resume(stored: str, given: Plan | Source | None, overrides: Overrides) -> Plan:

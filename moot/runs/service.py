@@ -118,7 +118,7 @@ class Runs:
         """The request with all that it carries over from the run that it follows."""
         if isinstance(plan, Workflow) and request.options:
             raise InputError("A workflow takes no options. Leave them out, or ask a panel.")
-        check_pairing(plan)
+        check_pairing(plan, bool(request.answer_type))
         # A calling panel wants this one's blocking findings, and judges the requirement itself.
         is_judged = request.require and not request.moot_handover.get("callers")
         if is_judged and isinstance(plan, Panel) and len(plan.drafters) == 1:

@@ -27,6 +27,10 @@ Sure = Annotated[
     float | None,
     Field(gt=0, lt=1, description="On a calibrated panel: decide only at this chance or more."),
 ]
+Typed = Annotated[
+    Literal["number"] | dict[str, Any] | None,
+    Field(description="`number` or a JSON Schema, for an answer in the result's `value`."),
+]
 Debate = Annotated[bool, Field(description="Let a jury that is still split critique.")]
 
 
@@ -77,6 +81,7 @@ class Question(Untrusted):
     options: Annotated[list[str], Field(fail_fast=True)] | None = Field(
         default=None, json_schema_extra={"maxItems": MAX_OPTIONS}
     )
+    answer_type: Typed = None
     panel: str | None = Field(default=None, description="A served panel or workflow.")
     attachments: list[Upload] | None = Field(default=None, max_length=MAX_ATTACHMENTS)
     follow_up: str | None = Field(default=None, description="The run to build on.")

@@ -7,10 +7,10 @@ import pytest
 
 from moot import Member, Panel
 from moot.evaluation.advice import advice
-from moot.evaluation.fitting import ceiling, fit
+from moot.evaluation.fitting import ceiling, fit, highest_level, surest_record
 from moot.evaluation.replaying import AnsweredQuestion, Replayed, calibration_error, replay
 from moot.evaluation.validation import validate
-from tests.juries import drafters
+from tests.juries import calibration_of, drafters
 from tests.scripted import deliberate, says
 
 
@@ -50,6 +50,17 @@ def test_where_a_consensus_is_right_93_percent_a_fit_seldom_allows_95():
     ceilings = sorted(it.ceiling for it in fits)
     assert ceilings[0] > 0.85 and ceilings[-2] < 0.95  # One sample in ten may be lucky.
     assert ceiling(20, 20) < 0.95 < ceiling(100, 100)
+
+
+def test_a_level_must_be_borne_out_by_the_runs_that_would_stop_at_it():
+    rows, members = simulated((1,) * 5, 200)
+    # The first two share a mistake on every twentieth question, and the others on some more.
+    for n, row in enumerate(rows):
+        wrong = {0: ("m0", "m1"), 1: ("m2", "m3", "m4")}.get(n % 20, ())
+        row.held.update(dict.fromkeys(wrong, "B"))
+    hasty = calibration_of(members, *(5,) * 5)
+    assert ceiling(*surest_record(hasty, rows)) > 0.97
+    assert 0.93 < highest_level(hasty, rows) <= ceiling(190, 200)
 
 
 def test_the_cheap_are_asked_first_unless_that_costs_accuracy():

@@ -150,7 +150,9 @@ async def _remote_task(message: Message) -> tuple[RemoteTask, Request]:
     if not isinstance(asked, RemoteTask):
         request = await messages.request_of(asked)
         return RemoteTask(
-            question=request.question, callers=request.moot_handover["callers"]
+            question=request.question,
+            answer_type=request.answer_type,
+            callers=request.moot_handover["callers"],
         ), request
     return asked, await asyncio.to_thread(asked.request) if asked.attachments else asked.request()
 
