@@ -150,13 +150,18 @@ def predictions(model_id: str, calls: list[Figures], exact: bool) -> Figures:
             run, _ = choose_runner(weights)
         for call in calls:
             reply = files.tokenizer.encode(call["reply"], add_special_tokens=False)
-            context = Context()
-            context.extend(files.prompt(call["chat"]) + reply)
+            prompt, context = files.prompt(call["chat"]), Context()
             if exact:
-                logits = model(torch.tensor([context.tokens]), logits_to_keep=len(reply)).logits[0]
-            else:
-                [logits] = run([StepInput(context, len(context.tokens), len(reply))])
-            found += logits.argmax(-1).tolist()
+                logits = model(torch.tensor([prompt + reply]), logits_to_keep=len(reply)).logits[0]
+                found += logits.argmax(-1).tolist()
+                continue
+            context.extend(prompt)
+            run([StepInput(context, len(prompt), 0)])
+            # A few tokens at a time, since writing has other kernels than reading.
+            for start in range(0, len(reply), 10):
+                context.extend(piece := reply[start : start + 10])
+                [logits] = run([StepInput(context, len(piece), len(piece))])
+                found += logits.argmax(-1).tolist()
     return {"tokens": found, "precision": "fp32" if exact else weights.precision}
 
 

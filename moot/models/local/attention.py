@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from transformers import AttentionInterface
 
 from moot.models.local.memory import CacheBlock, Context
-from moot.models.local.products import arithmetic, product
+from moot.models.local.products import operands, product
 
 NAME = "moot_packed"
 # Heads take turns if their scores would be more than this, so that the scores stay in cache.
@@ -79,10 +79,10 @@ class Packing:
             block.store(layer, at, key.narrow(2, first, length), value.narrow(1, first, length))
 
         group = len(query) // heads
-        # Query heads that share a key head become extra rows of one product.
-        rows = query.reshape(heads, group, tokens, -1).transpose(1, 2).flatten(1, 2)
         scores, parts = self._layout(heads, group, window, key.device)
-        out = query.new_zeros(heads, tokens * group, value.shape[-1])
+        # Query heads that share a key head become extra rows of one product.
+        rows = query.to(scores).reshape(heads, group, tokens, -1).transpose(1, 2).flatten(1, 2)
+        out = scores.new_zeros(heads, tokens * group, value.shape[-1])
         cached = [read.block.layers[layer] for read in self._reads]
         if len(scores) == heads:
             _attend(rows, cached, scores, parts, out)
@@ -92,7 +92,7 @@ class Packing:
                 _attend(
                     rows[some], [(k[some], v[some]) for k, v in cached], scores, parts, out[some]
                 )
-        return out.view(heads, tokens, group, -1).transpose(0, 1).flatten(1, 2)
+        return out.to(query).view(heads, tokens, group, -1).transpose(0, 1).flatten(1, 2)
 
     def _layout(
         self, heads: int, group: int, window: int, device: torch.device
@@ -103,7 +103,7 @@ class Packing:
             rows = len(self.positions) * group
             most = max(CPU_SCORES // (rows * width), 1) if device.type == "cpu" else heads
             shape = (max(n for n in range(1, min(most, heads) + 1) if heads % n == 0), rows, width)
-            dtype = arithmetic(self.dtype, device)
+            dtype = operands(self.dtype, device, rows)
             scores = torch.full(shape, -torch.inf, dtype=dtype, device=device)
             positions = torch.tensor(self.positions)[:, None]
             parts = []

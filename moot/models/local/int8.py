@@ -16,6 +16,8 @@ from moot.models.local import cpu
 
 ROTATION = 64
 """Channels mixed together before rounding; a layer's input must be a multiple of it."""
+# Past this many, oneDNN's faster product makes up for its slower start.
+FEW_GROUPS = 768
 RESCORED = 32
 
 
@@ -136,20 +138,20 @@ def _fbgemm(weight: Tensor, steps: Tensor) -> _Kernel:
 
 def _rotate(x: Tensor) -> Tensor:
     """Spread each channel evenly over its group. Dot products are unchanged."""
-    # Over twice as fast as a plain product, which is slow for so narrow a matrix.
-    mixed: Tensor = torch.ops.mkldnn._linear_pointwise.default(
-        x.reshape(-1, ROTATION), _hadamard(), None, "none", [], ""
-    )
+    groups, (plain, packed) = x.reshape(-1, ROTATION), _hadamard()
+    if len(groups) <= FEW_GROUPS:
+        return groups.mm(plain).view(x.shape)
+    mixed: Tensor = torch.ops.mkldnn._linear_pointwise.default(groups, packed, None, "none", [], "")
     return mixed.view(x.shape)
 
 
 @cache
-def _hadamard() -> Tensor:
+def _hadamard() -> tuple[Tensor, Tensor]:
     matrix = torch.ones(1, 1)
     while len(matrix) < ROTATION:
         matrix = torch.kron(torch.tensor([[1.0, 1.0], [1.0, -1.0]]), matrix)
-    packed: Tensor = torch.ops.mkldnn._reorder_linear_weight(matrix / math.sqrt(ROTATION), 16)
-    return packed
+    matrix /= math.sqrt(ROTATION)
+    return matrix, torch.ops.mkldnn._reorder_linear_weight(matrix, 16)
 
 
 def _floored(energy: Tensor) -> Tensor:

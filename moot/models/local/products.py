@@ -9,9 +9,10 @@ from torch import Tensor
 FEW_ROWS = {torch.bfloat16: 12, torch.float16: 24}
 
 
-def arithmetic(stored: torch.dtype, device: torch.device) -> torch.dtype:
-    """A CPU can read fp16 quickly, but not compute in it."""
-    return torch.float32 if stored == torch.float16 and device.type == "cpu" else stored
+def operands(stored: torch.dtype, device: torch.device, rows: int) -> torch.dtype:
+    """What `product` takes and gives without converting. A CPU has no fast fp16 matrix product."""
+    slow = stored == torch.float16 and device.type == "cpu" and rows > FEW_ROWS[stored]
+    return torch.float32 if slow else stored
 
 
 def product(rows: Tensor, cached: Tensor) -> Tensor:
@@ -19,12 +20,12 @@ def product(rows: Tensor, cached: Tensor) -> Tensor:
     heads, count, depth = rows.shape
     if cached.is_cpu and count <= FEW_ROWS.get(cached.dtype, 0):
         indices, offsets = _bags(heads, count, depth)
-        weights = rows.to(cached.dtype, memory_format=torch.contiguous_format).reshape(-1)
+        weights = (rows if rows.dtype == cached.dtype else rows.to(cached.dtype)).reshape(-1)
         sums, *_ = torch.embedding_bag(
             cached.flatten(0, 1), indices, offsets, False, 0, False, weights, True
         )
         return sums.view(heads, count, -1)
-    dtype = arithmetic(cached.dtype, cached.device)
+    dtype = operands(cached.dtype, cached.device, count)
     return torch.bmm(rows.to(dtype), cached.to(dtype))
 
 
