@@ -89,7 +89,7 @@ def row(rows: int, dissent: float) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.batch", description=__doc__)
-    parser.add_argument("rows", nargs="*", type=int, default=[1000, 10_000])
+    parser.add_argument("rows", nargs="*", type=int, default=[500, 10_000])
     parser.add_argument("--in", dest="child", nargs=2, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.child:

@@ -34,7 +34,7 @@ async def calibrate(options: Namespace) -> int:
             return 0
         for run in calibrator.wanted if options.fresh else ():
             await run.forget()
-        with job_progress(job, len(calibrator.wanted), "drafts"):
+        with job_progress(job, len(calibrator.wanted), "drafts", fresh=options.fresh):
             report = await calibrator.fit(job, options.concurrency, options.level)
     if options.output:
         write_calibration(report, options.output)

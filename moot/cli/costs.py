@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 
 from moot.cli.output import print_json
 from moot.cli.terminal import is_interactive, note, read_line, shows_live_view
-from moot.errors import OverBudgetError
+from moot.errors import MootError, OverBudgetError
 from moot.result import Estimate
 from moot.runs.job import Job
 from moot.text import dollars, printable
@@ -48,7 +48,7 @@ async def may_begin(job: Job, estimate: Estimate, options: Namespace) -> bool:
 
 @contextmanager
 def job_progress(
-    job: Job, total: int, things: str = "runs", counts_runs: bool = True
+    job: Job, total: int, things: str = "runs", counts_runs: bool = True, fresh: bool = False
 ) -> Iterator[Callable[[], None]]:
     """A bar on a terminal; elsewhere, a line for each tenth. After Ctrl-C, it says how to go on.
 
@@ -81,6 +81,9 @@ def job_progress(
                 )
                 stack.enter_context(bars).add_task(things, total=total)
             yield show
-    except asyncio.CancelledError:
-        note("Stopped. Nothing paid for is lost: the same command, without any --fresh, goes on.")
+    except (asyncio.CancelledError, MootError) as stop:
+        if not isinstance(stop, MootError):
+            note("Stopped. Nothing paid for is lost: the same command goes on from here.")
+        if fresh:
+            note("When you go on, leave out --fresh, which would erase what has been bought.")
         raise

@@ -67,7 +67,7 @@ async def _comparison(options: Namespace) -> int:
             await contest.forget()
         steps = len(contest.questions) * contest.passes
         things = "questions" if contest.passes == 1 else "steps (two a question)"
-        with job_progress(job, steps, things, counts_runs=False) as advance:
+        with job_progress(job, steps, things, counts_runs=False, fresh=options.fresh) as advance:
             report = await contest.run(job, options.concurrency, advance)
     _deliver(report, report_text(report), options)
     if options.chart:
@@ -82,7 +82,7 @@ async def _guard(options: Namespace) -> int:
         runs: list[JobRun] = [series.run(it, n) for n, it in enumerate(requests)]
         if not await may_begin(job, await job.estimate(runs), options):
             return 0
-        with job_progress(job, len(runs), "scenarios"):
+        with job_progress(job, len(runs), "scenarios", fresh=options.fresh):
             report = guard_report(scenarios, await job.obtain_all(runs, options.concurrency))
     _deliver(report, guard_text(report), options)
     if report.summary.failed:
