@@ -73,7 +73,7 @@ class TableJob:
     ) -> BatchReport:
         table, output = self._sheet.table, self._output
         shared, unmet = self._sheet.shared, 0
-        extra = {"met": shared.require, "coverage": shared.skim}
+        extra = {"value": shared.answer_type, "met": shared.require, "coverage": shared.skim}
         names = free_names([*COLUMNS, *filter(extra.get, extra)], table.header)
         header = table.header | {name: name for name in names.values()}
         statuses, faults, cost, paid = Counter[str](), list[str](), 0.0, set[str]()
@@ -142,6 +142,7 @@ def _cells_of(result: Result) -> dict[str, Any]:
         **result.model_dump(include={"status", "support", "chance", "coverage", "run_id"}),
         "met": result.requirement and result.requirement.met,
         "position": result.position and printable(result.position),
+        "value": printable(result.value) if isinstance(result.value, str) else result.value,
         "cost": result.usage.cost,
         "fault": result.as_text() if result.blocked else result.error,
     }

@@ -102,6 +102,14 @@ def test_a_required_option_gets_a_column_and_the_exit_code(moot, gemini):
     assert column("met") == ["true", "false"]
 
 
+def test_a_typed_answer_gets_a_column(moot, gemini):
+    tickets(1)
+    gemini.behave = lambda _: {"position": 7}
+    done = moot("batch", "in.csv", "--question=Hours? {text}", "--type=number", "--output=out.csv")
+    assert done.returncode == 0, done.stdout
+    assert [*map(float, column("value"))] == [7]
+
+
 async def test_rows_come_in_order_with_few_in_flight_and_few_held(monkeypatch):
     monkeypatch.setattr(pool, "ROUNDS_AHEAD", 4)
     draw, begun, ended, taken = random.Random(0), [], [], []
