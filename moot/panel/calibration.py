@@ -83,11 +83,11 @@ class Calibration(Definition):
             data = json.loads(decode(read_file(path, "calibration"), str(source)))
         except InputError as error:
             raise PanelError(str(error)) from None
-        except (ValueError, RecursionError):
-            data = None
+        except (ValueError, RecursionError) as error:
+            raise PanelError(f"{source} is not valid JSON: {error}.") from None
         if not (isinstance(data, dict) and "format" in data):
             raise PanelError(f"{source} is not a calibration. `moot calibrate` writes one.")
-        if data["format"] != FORMAT:
+        if isinstance(data["format"], int) and data["format"] > FORMAT:
             raise PanelError(f"{source} has a format that this moot can't read. Upgrade moot.")
         try:
             return cls(**data)

@@ -4,9 +4,11 @@ import json
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from pydantic import ValidationError
+from pydantic_core import from_json
 
 from moot.panel.definition import explain
 from moot.protocol.schemas import Schema, as_position
@@ -29,23 +31,27 @@ class AnswerType:
     def text(self) -> str:
         return json.dumps(self.schema, ensure_ascii=False)
 
+    @cached_property
+    def _strict_shape(self) -> Schema | None:
+        with suppress(_NoStrictShapeError):
+            return _shape(self.schema)
+        return None
+
     @property
     def spec(self) -> Schema:
         """Only its shape, which every provider can enforce. The prompt quotes the whole."""
-        try:
-            shape, how = _any_of([_shape(self.schema), _NULL]), "a value"
-        except _NoStrictShapeError:
-            shape, how = {"type": "string"}, "JSON text"
+        how = "a value" if self._strict_shape else "JSON text"
         asked = f"your answer, as {how} that fits the quoted answer type"
-        return {"description": asked} | shape
+        return {"description": asked} | (self._strict_shape or {"type": "string"})
 
     def position(self, given: Any) -> str:
         """The value as JSON text, or a `ValueError` that is fit to show to the model."""
         if isinstance(given, str):  # JSON text, from another moot or for want of a strict shape.
-            with suppress(ValueError, RecursionError):
-                return self._valid(json.loads(given))
-            if self.spec.get("type") == "string":
-                return self._valid(json.loads(given))
+            try:
+                return self._valid(from_json(given))
+            except ValueError:
+                if not self._strict_shape:
+                    raise
         return self._valid(given)
 
     def _valid(self, value: Any) -> str:

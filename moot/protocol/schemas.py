@@ -30,7 +30,10 @@ def checked_schema(given: Any) -> Schema:
         raise
     except (ValueError, TypeError, OverflowError) as error:
         fault = one_line(getattr(error, "message", str(error)), 200)
-        raise InputError(f"The answer's type is not a valid JSON Schema: {fault}") from None
+        place = ".".join(map(str, getattr(error, "instance_path", ()))) or "its top"
+        raise InputError(
+            f"The answer's type is not a valid JSON Schema, at {place}: {fault}"
+        ) from None
     # Any object is a valid schema, so an example of an answer would pass as one that allows all.
     if not schema.keys() & {"type", "properties", "enum", "const", "anyOf", "oneOf", "allOf"}:
         raise InputError('The answer\'s schema allows anything. Give it a "type".')

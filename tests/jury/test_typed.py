@@ -11,11 +11,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import BaseModel, field_validator
 
-from moot import InputError, Member, ask, ask_batch, estimate, resume
+from moot import InputError, Member, Panel, ask, ask_batch, estimate, resume
 from moot.protocol import values
 from moot.record import to_markdown
 from tests.juries import jury_of
 from tests.scripted import ATTACK, deliberate, panel_of, says
+from tests.vendors.anthropic import Anthropic
+from tests.vendors.every import EVERY
+from tests.vendors.gemini import Gemini
+from tests.vendors.openai import OpenAI
 
 INVOICE = {
     "type": "object",
@@ -94,7 +98,7 @@ def test_a_value_that_does_not_fit_is_repaired(wrong, named):
 def test_a_strict_server_is_sent_only_a_shape_that_it_takes():
     (model,) = giving(invoice("Acme", "Oslo", 1))
     deliberate(panel_of(model), answer_type=INVOICE)
-    shape = model.asked[0].schema["properties"]["position"]["anyOf"][0]
+    shape = model.asked[0].schema["properties"]["position"]
     assert (shape["required"], shape["additionalProperties"]) == (
         ["seller", "total", "note"],
         False,
@@ -104,6 +108,16 @@ def test_a_strict_server_is_sent_only_a_shape_that_it_takes():
     counts = {"type": "object", "additionalProperties": {"type": "integer"}}
     assert deliberate(panel_of(model), answer_type=counts).value == {"a": 1}
     assert model.asked[0].schema["properties"]["position"]["type"] == "string"
+
+
+@pytest.mark.parametrize("kind", EVERY)
+def test_every_provider_takes_the_form(vendor, kind):
+    server, value = vendor(kind), invoice("Acme", "Oslo", 1, "Paid.")
+    server.behave = lambda asked: {"position": value}
+    result = deliberate(Panel(members=[server.member()], jury=True), answer_type=INVOICE)
+    assert result.value == value, result.error
+    if kind in (Gemini, OpenAI, Anthropic):
+        assert server.refused == []
 
 
 class Ticket(BaseModel):
@@ -175,7 +189,7 @@ def doubling(levels):
     ("answer_type", "more", "named"),
     [
         ("numbr", {}, "no file `numbr`"),
-        ({"type": "numbr"}, {}, "not a valid JSON Schema"),
+        ({"type": "numbr"}, {}, "not a valid JSON Schema, at type"),
         ({"total": 12}, {}, "allows anything"),
         ({"$ref": "other.json"}, {}, "not in it"),
         ({"type": "array", "items": {"$ref": "#"}}, {}, "refers to itself"),
