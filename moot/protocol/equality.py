@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
+from functools import lru_cache
 from itertools import compress
 
 from moot.protocol.quantities import Details, Quantity, read_quantity
@@ -70,6 +71,7 @@ def as_quantity(answer: str) -> Quantity | None:
     return read_quantity(_plain(answer))
 
 
+@lru_cache(maxsize=256)  # Each step of a run groups the same few answers again.
 def _plain(answer: str) -> str:
     """An answer folded, and without markup, a lead-in or a final stop."""
     pieces = _CASED_UNIT.split(" ".join(answer.split()))

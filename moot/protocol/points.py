@@ -7,7 +7,7 @@ from moot.protocol.deliberation import Deliberation
 from moot.protocol.equality import fold
 from moot.protocol.replies import CitedPoint
 from moot.protocol.transcript import CritiqueEntry, DraftEntry
-from moot.protocol.wording import distinct, is_rewording, stems, words
+from moot.protocol.wording import distinct, is_alike, stems, words
 from moot.result import Point
 
 # A point rests on a source if this share of the shorter one's words is in the other. A whole
@@ -78,7 +78,7 @@ def _is_same(one: Source, other: Source) -> bool:
     is_apart = one.quotes and other.quotes and not {*one.quotes} & {*other.quotes}
     if is_apart and fold(one.text) != fold(other.text):
         return False
-    return is_rewording(one.text, other.text)
+    return is_alike(one.text, other.text)
 
 
 def _rests_on(point: str, source: Source) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping
+from functools import lru_cache
 
 from moot.protocol.equality import fold, same_answer
 from moot.protocol.transcript import ProposalEntry
@@ -33,12 +34,20 @@ def distinct(texts: Iterable[str]) -> list[str]:
     return list(first.values())
 
 
+def is_alike(one: str, other: str) -> bool:
+    """Whether most of their words are shared, with no number or negation changed."""
+    ours, theirs = _word_set(one), _word_set(other)
+    is_close = len(ours & theirs) > REWORDING_OVERLAP * len(ours | theirs)
+    return is_close and not any(_PIVOT.search(word) for word in ours ^ theirs)
+
+
+@lru_cache(maxsize=1024)  # Each finding is compared with every other.
+def _word_set(text: str) -> frozenset[str]:
+    return frozenset(words(text)) - _FILLER
+
+
 def is_rewording(before: str, after: str) -> bool:
-    """Whether two positions say much the same. A changed number or negation is a real move."""
-    old, new = ({*words(it)} - _FILLER for it in (before, after))
-    has_pivoted = any(_PIVOT.search(word) for word in old ^ new)
-    is_alike = len(old & new) > REWORDING_OVERLAP * len(old | new)
-    return (is_alike and not has_pivoted) or same_answer(before, after)
+    return is_alike(before, after) or same_answer(before, after)
 
 
 def is_small_talk(
