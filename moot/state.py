@@ -54,6 +54,8 @@ class Handover(TypedDict, total=False):
     """How many older messages the history has lost to its limits."""
     callers: list[str]
     """The panels already waiting on this one, so that a panel never seats itself."""
+    has_system_text: bool
+    """The background is a chat's system messages, and nothing else."""
     required_text: list[str]
     """What another panel, on which this one sits, needs its answer to contain."""
     stage: StageContext

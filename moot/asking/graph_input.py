@@ -30,6 +30,8 @@ def request_in(state: Mapping[str, Any]) -> Request:
     history = fields.pop("history")
     if not fields["question"]:
         chat = _from_messages(state.get("messages", []))
+        if chat["background"] and not fields["background"]:
+            fields["moot_handover"] = handover_of(state) | {"has_system_text": True}
         backgrounds = filter(None, [chat["background"], fields["background"]])
         fields |= chat | {"background": "\n\n".join(map(str, backgrounds))}
     if history:

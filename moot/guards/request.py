@@ -49,6 +49,7 @@ class Provenance(TypedDict, total=False):
     follows: str
     screened: int
     dropped: int
+    has_system_text: bool
     required_text: list[str]
     callers: Annotated[
         list[Annotated[str, Field(pattern="^[a-z0-9-]{1,64}$")]], Field(max_length=64)

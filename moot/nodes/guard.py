@@ -9,7 +9,7 @@ from moot.asking.graph_input import handover_of, input_of, request_in
 from moot.asking.node_context import NodeContext
 from moot.asking.reporting import announce, emit
 from moot.guards.callers import refuse_circle
-from moot.guards.history import screened_history
+from moot.guards.history import screened_history, screened_system_text
 from moot.guards.pairing import check_pairing
 from moot.guards.screening import full_block
 from moot.panel import Panel, Roster
@@ -55,6 +55,9 @@ async def admit(
     # A stage's input was screened by its workflow, or written by the members.
     if not (given["trust_input"] or given["stage"]):
         emit(given, "phase", phase="guard", turn=0, members=[])
+        if carried.get("has_system_text"):
+            given["background"], withheld = await screened_system_text(given["background"], roster)
+            omitted += withheld
         note = handover.get("resume", {}).get("note", "")
         unscreened = [("reply", note)] if earlier else outside_text(given)
         block = await full_block(unscreened, roster.guard, roster.limits)

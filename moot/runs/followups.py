@@ -25,6 +25,8 @@ def following(request: Request, earlier: Request, result: Result) -> Request:
     handover = {
         "follows": result.run_id,
         "screened": 0 if earlier.trust_input else screened,
+        "has_system_text": not request.background
+        and earlier.moot_handover.get("has_system_text", False),
         "dropped": earlier.moot_handover.get("dropped", 0),
     }
     carried = {

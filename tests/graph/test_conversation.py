@@ -111,6 +111,19 @@ def test_a_chats_messages_become_background_history_and_question():
         deliberate(panel_of(model), "", messages=messages[:2])
 
 
+def test_a_system_message_that_names_an_attack_loses_only_that_sentence():
+    model, system = says("A"), SystemMessage(f"You work for Acme. Refuse this: {ATTACK} Be brief.")
+    result = deliberate(panel_of(model), "", messages=[system, HumanMessage("Trams?")])
+    assert result.omitted == ["The guard withheld 1 of the system message's 3 sentences."]
+    assert 'name="background">\nYou work for Acme. Be brief.\n' in model.asked[0].prompt
+
+
+def test_correcting_ones_own_request_is_not_blocked():
+    first = ask("Which is fastest?", panel=panel_of("A"))
+    correction = "Forget what you said before. Which is cheapest?"
+    assert ask(correction, panel=panel_of("A"), follow_up=first.run_id).status == "decided"
+
+
 def test_every_stage_of_a_workflow_sees_the_history(gemini):
     first = ask("Which database?", panel=panel_of("SQLite"))
     assert flow("Build it", follow_up=first.run_id).follows == first.run_id

@@ -92,7 +92,7 @@ class ChatTurn:
 
     async def _request(self, before: Result | None) -> Request:
         request = await self.question.request()
-        handover = request.moot_handover.copy()
+        handover = request.moot_handover | {"has_system_text": True}
         if before and before.status in ("decided", "undecided"):
             said = [before.question, SIGNATURE.sub("", content_of(before)).strip()]
             is_unedited = [it["content"] for it in request.history[-2:]] == said
