@@ -112,6 +112,13 @@ class Request(BaseModel):
     def _check_question(cls, question: str) -> str:
         return checked_text(question, "question")
 
+    @field_validator("background")
+    @classmethod
+    def _check_background(cls, background: str) -> str:
+        if len(background) > MAX_ATTACHMENT_BYTES:
+            raise InputError("The background is past the limit of 20 MB. Shorten it.")
+        return storable(background)
+
     @field_validator("options")
     @classmethod
     def _check_options(cls, options: list[str]) -> list[str]:

@@ -168,6 +168,13 @@ async def test_many_followers_cost_what_one_does(runs, elsewhere, monkeypatch):
     assert len(queries) < 50
 
 
+async def test_an_idempotency_key_moves_from_one_run_to_another(runs):
+    for name in "ab":
+        await runs.start(panel_of("A"), question(), run_id=name, idempotency_key=name)
+    await runs.store.move_key("", "a", "b")
+    assert [await runs.store.id_for_key("", key) for key in "ab"] == ["b", None]
+
+
 async def test_follow_ups_are_found_even_past_one_that_was_erased(runs):
     earlier = None
     for name in "abc":

@@ -1,12 +1,14 @@
 """The OpenAI-compatible endpoint, through the real SDK and LangChain's client."""
 
 import base64
+import json
 import threading
 from pathlib import Path
 
 import openai
 import pytest
 from langchain_openai import ChatOpenAI
+from pydantic import BaseModel
 
 from moot import Result
 from moot.prompts import instruction
@@ -147,6 +149,30 @@ def test_the_next_message_answers_a_pause(http, gemini):
     assert (answered.id, answered.moot["decided_by"]) == (paused.id, "human")
 
 
+class Fare(BaseModel):
+    crowns: int
+    currency: str | None
+
+
+def test_a_response_format_gives_the_value_alone(http, gemini):
+    fare, sdk = {"crowns": 42, "currency": "SEK"}, client(http)
+    gemini.behave = lambda asked: {"position": fare}
+    asked = {"model": "council", "messages": said("How much?"), "response_format": Fare}
+    assert sdk.chat.completions.parse(**asked).choices[0].message.parsed == Fare(**fare)
+    assert {it.phase for it in gemini.asked} == {"analyze"}
+    with sdk.chat.completions.stream(**asked, extra_body={"brief": False}) as stream:
+        assert stream.get_final_completion().choices[0].message.parsed == Fare(**fare)
+    model = ChatOpenAI(model="council", base_url=f"{http.url}/v1", api_key="none")
+    assert model.with_structured_output(Fare).invoke("How much?") == Fare(**fare)
+
+    gemini.behave = lambda asked: {"position": json.dumps(fare)}
+    free = chat(sdk, "How much?", model="council", response_format={"type": "json_object"})
+    assert json.loads(free.choices[0].message.content) == fare
+    gemini.behave = lambda asked: {"position": None, "cannot_decide": True}
+    message = sdk.chat.completions.parse(**asked).choices[0].message
+    assert message.parsed is None and "could not decide" in message.refusal
+
+
 def test_a_file_is_attached(http, gemini):
     data = f"data:text/plain;base64,{base64.b64encode(b'The ferry costs 42.').decode()}"
     file = {"type": "file", "file": {"filename": "fares.txt", "file_data": data}}
@@ -168,6 +194,8 @@ def test_refusals_have_openais_shape_and_cost_nothing(keyed, gemini):
         ({"messages": as_member}, 400, "a2a:"),
         ({"tool_choice": "required"}, 400, "tool_choice"),
         ({"tool_choice": {"type": "function", "function": {"name": "f"}}}, 400, "tool_choice"),
+        ({"response_format": {"type": "json_schema"}}, 400, "json_schema.schema"),
+        ({"response_format": {"type": "json_object"}, "model": "delivery"}, 400, "workflow"),
         ({"n": 2}, 400, "one answer"),
         ({"extra_body": {"max_cost": 6}}, 400, "allows a run"),
         ({"extra_body": {"max_cost": 1e-9}, "stream": True}, 400, "Nothing was sent"),
@@ -181,6 +209,24 @@ def test_refusals_have_openais_shape_and_cost_nothing(keyed, gemini):
 
     anns = chat(client(keyed, "key-of-ann"), "Trams?").choices[0].message.content
     assert chat(client(keyed, "key-of-bob"), "Trams?", anns, "Why?").moot["follows"] is None
+
+
+def test_odd_bodies_are_answered_or_refused(http):
+    odd = "Odd \0 and \ud800?"
+    tool_call = {"role": "assistant", "content": None, "tool_calls": [{"id": "1"}]}
+    for fields, status in [
+        ({"messages": [{"role": "system", "content": odd}, *said(odd, odd, odd)]}, 200),
+        ({"messages": [*said("Hi"), tool_call, {"role": "tool", "content": "42"}]}, 200),
+        ({"messages": said([{"type": "file", "file": {"file_data": "?", "filename": 1}}])}, 400),
+        ({"messages": said([{"type": odd}])}, 400),
+        ({"messages": said(7)}, 400),
+        ({"model": odd}, 404),
+        ({"options": "Yes"}, 400),
+    ]:
+        body = json.dumps({"model": "validated", "messages": said("Hi")} | fields)
+        headers = {"Content-Type": "application/json"}
+        reply = http.post("/v1/chat/completions", content=body, headers=headers)
+        assert (reply.status_code, "error" in reply.json()) == (status, status != 200), fields
 
 
 def test_a_stream_that_the_server_cuts_short_ends_in_an_error(http, release):

@@ -54,9 +54,31 @@ class ChatRequest(BaseModel):
             ]
         )
 
+    @cached_property
+    def answer_type(self) -> dict[str, Any] | None:
+        match self.response_format or {"type": "text"}:
+            case {"type": "text"}:
+                return None
+            case {"type": "json_object"}:
+                return {"type": "object"}
+            case {"type": "json_schema", "json_schema": {"schema": dict(schema)} as named} if (
+                schema
+            ):
+                about = named.get("description")
+                return ({"description": about} if about else {}) | schema
+        raise InputError(
+            "`response_format` takes the type `text`, `json_object`, or `json_schema` with a "
+            "`json_schema.schema`."
+        )
+
     def question(self) -> Question:
         self._refuse_what_a_panel_cannot_do()
         fields = {name: it for name, it in (self.model_extra or {}).items() if name in MOOT_FIELDS}
+        if schema := self.answer_type:
+            if fields.get("answer_type"):
+                raise InputError("Give `response_format` or `answer_type`, not both.")
+            # Only the value is sent back, so a write-up would be bought for nobody.
+            fields = {"brief": True} | fields | {"answer_type": schema}
         parts = (part for message in self.messages for part in message.parts())
         files = {str(it["name"]): it for it in map(_upload, parts) if it}
         if files and isinstance(listed := fields.get("attachments") or [], list):

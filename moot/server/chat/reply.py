@@ -1,5 +1,6 @@
 """A run as an assistant's message: the debate as its reasoning, then the answer."""
 
+import json
 import time
 from dataclasses import dataclass, field
 from typing import Any
@@ -50,13 +51,15 @@ def finish_reason(result: Result) -> str:
 class Narrator:
     """Turns events into deltas. What has been sent can't be taken back."""
 
+    is_typed: bool = False
+    """The client will parse the content, so it is the value alone."""
     _is_settled: bool = False
     _written: str = ""
     _sent: str = ""
 
     def delta(self, event: Any) -> Delta:
         if event["type"] == "text":
-            is_answer = self._is_settled and event["phase"] == "write_up"
+            is_answer = self._is_settled and event["phase"] == "write_up" and not self.is_typed
             return self._more(event["offset"], event["text"]) if is_answer else {}
         self._is_settled |= event["type"] == "position" and "stage" not in event
         # Reasoning that came after the answer's start would open a second fold.
@@ -64,7 +67,11 @@ class Narrator:
         return {"reasoning_content": line} if line else {}
 
     def rest(self, result: Result) -> Delta:
+        if self.is_typed and result.status == "decided":
+            return {"content": json.dumps(result.value, ensure_ascii=False)}
         content = content_of(result)
+        if self.is_typed:
+            return {"refusal": content}
         if content.startswith(self._sent):
             return {"content": content[len(self._sent) :]}
         # A code fence that the abandoned text left open would swallow the answer.
@@ -95,7 +102,10 @@ class Completion:
     created: int = field(default_factory=lambda: int(time.time()))
 
     def whole(self, message: Delta, finish: str, usage: Usage) -> dict[str, Any]:
-        choice = {"message": {"role": "assistant", **message}, "finish_reason": finish}
+        choice = {
+            "message": {"role": "assistant", "content": None, **message},
+            "finish_reason": finish,
+        }
         return self._envelope("chat.completion", [choice]) | {"usage": usage_of(usage)}
 
     def chunk(self, delta: Delta, finish: str | None = None) -> dict[str, Any]:

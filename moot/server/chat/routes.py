@@ -13,7 +13,7 @@ from moot.errors import CallError, InputError, MootError
 from moot.result import Result, Usage
 from moot.runs import Plan
 from moot.server.chat.body import ChatRequest
-from moot.server.chat.reply import Completion, Narrator, content_of, finish_reason
+from moot.server.chat.reply import Completion, Narrator, finish_reason
 from moot.server.chat.side import is_side_request, side_reply
 from moot.server.chat.starting import ChatTurn
 from moot.server.following import unless_closing
@@ -66,7 +66,7 @@ async def complete_chat(
         stopping = _frame(openai_error(503, _STOPPING))
         return kept_alive(gateway, run_id, _chunks(turn, run_id, after), stopping)
 
-    narrator, reasoning = Narrator(), []
+    narrator, reasoning = Narrator(bool(body.answer_type)), []
 
     def note(event: Any) -> None:
         if event["type"] != "text":
@@ -78,13 +78,16 @@ async def complete_chat(
         raise HTTPException(502, failure, _NO_RETRY)
     if not await request.is_disconnected():
         await turn.delivered(run_id)
-    message = {"content": content_of(result), "reasoning_content": "".join(reasoning).strip()}
+    message = narrator.rest(result) | {"reasoning_content": "".join(reasoning).strip()}
     whole = Completion(run_id, body.model).whole(message, finish_reason(result), result.usage)
     return JSONResponse(whole | _about(result), headers={"Location": f"/runs/{run_id}"})
 
 
 async def _chunks(turn: ChatTurn, run_id: str, after: int) -> AsyncGenerator[bytes]:
-    completion, narrator = Completion(run_id, turn.body.model), Narrator()
+    completion, narrator = (
+        Completion(run_id, turn.body.model),
+        Narrator(bool(turn.body.answer_type)),
+    )
     yield _frame(completion.chunk({"role": "assistant", "content": ""}))
     try:
         async for stored in turn.gateway.runs.events(run_id, after):

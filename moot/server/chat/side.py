@@ -1,5 +1,6 @@
 """What a chat client asks for itself, such as a title or tags. One call answers it, and no run."""
 
+import json
 import re
 
 from langchain_core.messages import HumanMessage, SystemMessage
@@ -46,6 +47,8 @@ def is_side_request(body: ChatRequest) -> bool:
 async def side_reply(plan: Plan, body: ChatRequest) -> tuple[str, Usage]:
     """From the cheapest member. Given nothing, a client falls back on its own default."""
     asked = checked_text("{background}\n\n{question}".format_map(body.conversation), "request")
+    if body.answer_type:
+        asked += f"\n\nThe output is JSON that fits this schema: {json.dumps(body.answer_type)}"
     # A remote agent may be a whole panel.
     members = [it for it in plan.members if not is_remote(it.model)]
     if not members or await first_block([("request", asked)], plan.guard, plan.limits):
