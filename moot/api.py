@@ -58,6 +58,7 @@ async def _question(
     require: str | None = None,
     panel: Panel | Source | None = None,
     model: Any = None,
+    tools: Sequence[Any] = (),
     max_cost: float | None = None,
     brief: bool = False,
     calibration: Calibration | Source | None = None,
@@ -94,6 +95,7 @@ async def _question(
     )
     overrides = Overrides(
         model=model,
+        tools=tools,
         max_cost=max_cost,
         brief=brief,
         calibration=calibration,
@@ -116,6 +118,7 @@ async def _task(
     *,
     workflow: Workflow | Source = "delivery",
     model: Any = None,
+    tools: Sequence[Any] = (),
     max_cost: float | None = None,
     call_timeout: float | None = None,
     context_window: int | None = None,
@@ -144,6 +147,7 @@ async def _task(
     plan = Workflow.load(workflow).model_copy(update={k: v for k, v in callbacks.items() if v})
     overrides = Overrides(
         model=model,
+        tools=tools,
         max_cost=max_cost,
         call_timeout=call_timeout,
         context_window=context_window,
@@ -158,6 +162,7 @@ async def aresume(
     reply: str | None = None,
     pause_id: str | None = None,
     model: Any = None,
+    tools: Sequence[Any] = (),
     panel: Plan | Source | None = None,
     max_cost: float | None = None,
     brief: bool = False,
@@ -174,6 +179,7 @@ async def aresume(
     _check_texts(run_id=run_id, reply=reply, pause_id=pause_id)
     overrides = Overrides(
         model=model,
+        tools=tools,
         max_cost=max_cost,
         brief=brief,
         call_timeout=call_timeout,

@@ -66,6 +66,18 @@ class Waiting(InStage):
     seconds: float
 
 
+class ToolCalled(InStage):
+    """A tool is at work. The entry with this `id` will say what came of it."""
+
+    type: Literal["tool"]
+    phase: str
+    turn: int
+    member: str
+    id: str
+    tool: str
+    input: str
+
+
 class MessageAdded(InStage):
     type: Literal["message"]
     message: dict[str, Any]
@@ -116,6 +128,7 @@ Event = (
     | TextWritten
     | RequestSent
     | Waiting
+    | ToolCalled
     | MessageAdded
     | Tallied
     | PositionSettled

@@ -21,6 +21,7 @@ LAYERS = [
         "asking",
     ),
     *(
+        "tools",
         "guards",
         "models",
         "prompts",

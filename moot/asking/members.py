@@ -34,6 +34,7 @@ from moot.protocol.transcript import (
     Message,
     SkipEntry,
     read,
+    usage_of,
     write,
 )
 from moot.state import place
@@ -48,6 +49,8 @@ class MemberTask:
     assignment: Assignment
     record: Callable[[Fields, Fields], Sequence[Entry]]
     """Takes the reply and the fields common to all entries, and gives the entries."""
+    research: Callable[[Allowance, float], Awaitable[list[Entry]]] | None = None
+    """Comes first, and spends from the same dollars. It announces its own entries."""
 
 
 async def ask_members(context: NodeContext, turn: int, tasks: Sequence[MemberTask]) -> list[Entry]:
@@ -64,13 +67,15 @@ async def ask_members(context: NodeContext, turn: int, tasks: Sequence[MemberTas
     allowance, give_up = Allowance(spare), asyncio.Event()
 
     async def announced(started: Awaitable[list[Message]]) -> list[Entry]:
-        for message in (messages := await started):
-            emit(context.given, "message", message=message)
-        return read(messages)
+        entries = read(messages := await started)
+        for entry, message in zip(entries, messages, strict=True):
+            if entry.phase != "research":
+                emit(context.given, "message", message=message)
+        return entries
 
     replies = {}
     for task, member, share in zip(tasks, members, shares, strict=True):
-        work = partial(_hear, context, task, turn, allowance, share, give_up)
+        work = partial(_work, context, task, turn, allowance, share, give_up)
         started = checkpointed(f"{phase}:{member.name}", work)
         replies[asyncio.create_task(announced(started))] = member
     try:
@@ -96,6 +101,21 @@ async def ask_members(context: NodeContext, turn: int, tasks: Sequence[MemberTas
                 reply.exception()  # Only the first is raised, and asyncio would log the others.
 
 
+async def _work(
+    context: NodeContext,
+    task: MemberTask,
+    turn: int,
+    allowance: Allowance,
+    max_cost: float,
+    give_up: asyncio.Event,
+) -> list[Message]:
+    if not task.research:
+        return await _hear(context, task, turn, allowance, max_cost, give_up)
+    found = await task.research(allowance, max_cost)
+    context, left = context.knowing(found), max_cost - usage_of(found).cost
+    return write(found) + await _hear(context, task, turn, allowance, left, give_up)
+
+
 async def _hear(
     context: NodeContext,
     task: MemberTask,
@@ -107,19 +127,10 @@ async def _hear(
     given, panel, assignment = context.given, context.run.panel, task.assignment
     common = place(given, assignment.member.name, assignment.phase, turn)
     common["id"] = secrets.token_hex(8)  # A member may be asked again, after a failure or a crash.
-    about: Fields = {"member": assignment.member.name, "phase": assignment.phase, "turn": turn}
-    labels = about | {"moot_run_id": given["run_id"], "panel": panel.name}
-    # Raw JSON is of no use in LangGraph's `messages` stream; text goes out as `text` events.
-    tags = [*(f"{name}:{value}" for name, value in labels.items()), "nostream"]
-    report = partial(emit, given, **about)
-    options: Fields = {
-        "config": {"run_name": about["member"], "metadata": labels, "tags": tags},
-        "max_cost": max_cost,
-        "on_wait": lambda why, seconds: report("wait", reason=why, seconds=round(seconds, 1)),
-        "on_usage": lambda usage: report("request", id=common["id"], usage=usage.model_dump()),
-    }
+    options = call_options(context, common, max_cost)
     if get_config()["configurable"].get("live_text") and not assignment.part:
-        options["on_text"] = lambda offset, text: report("text", offset=offset, text=text)
+        about = {"member": assignment.member.name, "phase": assignment.phase, "turn": turn}
+        options["on_text"] = lambda at, text: emit(given, "text", **about, offset=at, text=text)
     call = CheckedCall(given, panel, assignment, allowance, options, context=context, turn=turn)
     replying, giving_up = asyncio.create_task(call.reply()), asyncio.create_task(give_up.wait())
     try:
@@ -144,3 +155,18 @@ async def _hear(
         absence["answered"] = isinstance(error, UnusableReplyError | BudgetError)
         return write([AbsenceEntry(**common, **call.account, **absence)])
     return write(task.record(reply, common | call.account))
+
+
+def call_options(context: NodeContext, common: Fields, max_cost: float) -> Fields:
+    """How the call behind the entry with these `common` fields is traced, bounded and reported."""
+    about: Fields = {"member": common["sender"], "phase": common["phase"], "turn": common["turn"]}
+    labels = about | {"moot_run_id": context.given["run_id"], "panel": context.run.panel.name}
+    # Raw JSON is of no use in LangGraph's `messages` stream; text goes out as `text` events.
+    tags = [*(f"{name}:{value}" for name, value in labels.items()), "nostream"]
+    report = partial(emit, context.given, **about)
+    return {
+        "config": {"run_name": about["member"], "metadata": labels, "tags": tags},
+        "max_cost": max_cost,
+        "on_wait": lambda why, seconds: report("wait", reason=why, seconds=round(seconds, 1)),
+        "on_usage": lambda usage: report("request", id=common["id"], usage=usage.model_dump()),
+    }

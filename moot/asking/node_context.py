@@ -33,6 +33,12 @@ class NodeContext:
     def after(self, entries: Iterable[Entry], seconds: float) -> Self:
         return replace(self, run=self.run.after(entries), seconds=self.seconds + seconds)
 
+    def knowing(self, entries: Iterable[Entry]) -> Self:
+        """One member's view within a phase. It shares the checker, which is slow to prepare."""
+        context = self.after(entries, 0)
+        vars(context)["checker"] = self.checker
+        return context
+
     @cached_property
     def budget(self) -> Budget:
         # Only the runs service knows what an earlier execution sent in vain, and which replies

@@ -115,6 +115,7 @@ def gateway_for(options: Namespace) -> "Gateway":
         options.brief,
         options.calibration,
         options.sure,
+        tools=options.tools or (),
     )
 
 

@@ -42,6 +42,12 @@ _SHARED: dict[str, dict[str, Any]] = {
         "metavar": "ID",
         "help": "use this model; repeat it to seat one member each, or a panel's members in turn",
     },
+    "--tool": {
+        "action": "append",
+        "dest": "tools",
+        "metavar": "TOOL",
+        "help": "let members use calculator, documents, web, an MCP server's URL or mcp:COMMAND",
+    },
     "--max-cost": {"type": amount, "metavar": "USD", "help": "the most that it may cost (5)"},
     "--dry-run": {"action": "store_true", "help": "print the cost to expect, and call no model"},
     "--brief": {"action": "store_true", "help": "no write-up: answer with the winning draft"},
@@ -90,7 +96,7 @@ def build_parser() -> ArgumentParser:
         return sub
 
     limits = "--max-cost --call-timeout --context-window --max-output-tokens"
-    starting = f"--model {limits} --attach --skim --ask-me --trust-input --server"
+    starting = f"--model --tool {limits} --attach --skim --ask-me --trust-input --server"
     jury = "--calibration --sure --debate --samples"
     asking = f"--panel {starting} --brief {jury} --type --run-id --follow-up --dry-run --json"
     ask = command("ask", "asking:ask", "put a question to a panel", asking)
@@ -174,14 +180,14 @@ def build_parser() -> ArgumentParser:
         "doctor", "doctor:doctor", "check models, keys, the store and tracing", "--panel --model"
     )
     for name, summary in (
-        ("allow", "use the settings in a folder's .env, until it changes"),
-        ("deny", "never read a folder's .env"),
+        ("allow", "use a folder's .env, or let a panel file start programs, until it changes"),
+        ("deny", "never read a folder's .env, or take back a file's approval"),
     ):
         verdict = command(name, f"approving:{name}", summary)
-        verdict.add_argument("folder", metavar="FOLDER", nargs="?", default=".")
+        verdict.add_argument("folder", metavar="FOLDER|FILE", nargs="?", default=".")
     command("status", "serving:status", "show the state of a server's parts", "--server --json")
 
-    serving = "--model --max-cost --brief --calibration --sure"
+    serving = "--model --tool --max-cost --brief --calibration --sure"
     serve = command("serve", "serving:serve", "serve the web page, HTTP, A2A and MCP", serving)
     serve.add_argument("--host", default="127.0.0.1", metavar="H")
     serve.add_argument("--port", type=int, default=9001)
@@ -217,7 +223,7 @@ def build_parser() -> ArgumentParser:
         "eval",
         "evaluate:evaluate",
         "measure whether a panel is worth its cost",
-        f"--model {limits} {jury} --dry-run --server --json",
+        f"--model --tool {limits} {jury} --dry-run --server --json",
     )
     evaluate.add_argument(
         "--panel", metavar="NAME|FILE", help="the default is council, or validated with --guard"
@@ -233,7 +239,7 @@ def build_parser() -> ArgumentParser:
         "calibrate",
         "calibrate:calibrate",
         "fit a jury's tally on labelled questions, so that its answers have a chance",
-        f"--model {limits} --dry-run --json",
+        f"--model --tool {limits} --dry-run --json",
     )
     calibrate.add_argument("file", metavar="FILE", help="JSON Lines, CSV or xlsx")
     calibrate.add_argument("--output", metavar="FILE", help="write the calibration here")

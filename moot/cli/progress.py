@@ -43,8 +43,11 @@ class Progress:
                 so_far = self._writing.get((stage, event["member"]), "")
                 self._writing[stage, event["member"]] = so_far[: event["offset"]] + event["text"]
             case "message":
-                self._writing.pop((stage, event["message"]["sender"]), None)
-                self._entry(transcript.from_wire(event["message"]))
+                if (entry := transcript.from_wire(event["message"])).phase != "research":
+                    self._writing.pop((stage, entry.sender), None)
+                self._entry(entry)
+            case "tool":
+                self._line(f"  {headline(event)}", "dim")
             case "wait":
                 self._line(f"  {headline(event)}", "yellow")
             case _:
@@ -57,8 +60,9 @@ class Progress:
             self._models.add(entry.model)
             self._line(f"Model: {entry.model}", "dim")
         elif said := gist(entry):
-            is_absent = isinstance(entry, transcript.AbsenceEntry)
-            self._line(f"  {entry.sender}{said}", "yellow" if is_absent else "")
+            is_amiss = isinstance(entry, transcript.AbsenceEntry | transcript.ResearchEntry)
+            is_amiss |= isinstance(entry, transcript.ToolEntry) and bool(entry.error)
+            self._line(f"  {entry.sender}{said}", "yellow" if is_amiss else "")
 
     def _line(self, text: str, style: str = "") -> None:
         if not text:

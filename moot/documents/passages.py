@@ -195,13 +195,13 @@ def _passage_length(texts: Sequence[str], budget: int, count_tokens: _CountToken
 # Every member of a panel asks about the same documents.
 @lru_cache(maxsize=2)
 def _index(texts: tuple[str, ...], query: str, length: int) -> tuple[list[list[str]], list[_Place]]:
-    documents = [_split(text, length) for text in texts]
+    documents = [split_into_passages(text, length) for text in texts]
     places = [(d, p) for d, passages in enumerate(documents) for p in range(len(passages))]
     ranked = rank((documents[d][p] for d, p in places), query)
     return documents, [places[position] for position in ranked]
 
 
-def _split(text: str, length: int) -> list[str]:
+def split_into_passages(text: str, length: int) -> list[str]:
     """Passages that join back into `text`, ended at a paragraph, line, sentence or word."""
     body = f".{{{length // 3},{length}}}"
     endings = (r"\n\n", r"[.!?。！？]\n", r"\n", r"(?:[.!?] |[。！？])", r"\s")

@@ -18,7 +18,8 @@ from moot.runs.job import is_lost
 from moot.runs.pool import in_parallel
 from moot.runs.series import Series, SeriesRun
 
-_CALL_SETTINGS = (*UsesModel.model_fields, "max_output_tokens", "reasoning_effort")
+_CALL_SETTINGS = (*UsesModel.model_fields, "max_output_tokens", "reasoning_effort", "tools")
+_CALL_LIMITS = {"call_timeout", "answer_words", "hedge", "max_tool_steps", "tool_timeout"}
 
 Obtain = Callable[[SeriesRun], Awaitable[Result | None]]
 """Gives a run's result; in an estimate, None if it has yet to be bought."""
@@ -44,7 +45,7 @@ def jury_on_models_of(panel: Panel, seats: int | None) -> Panel:
         )
         for n, seat in enumerate(jury.members)
     ]
-    limits = Limits(**panel.limits.model_dump(include={"call_timeout", "answer_words", "hedge"}))
+    limits = Limits(**panel.limits.model_dump(include=_CALL_LIMITS))
     return jury.model_copy(
         update={"members": tuple(members), "limits": limits, "guard": panel.guard}
     )

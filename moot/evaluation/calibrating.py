@@ -140,6 +140,7 @@ async def acalibrate(
     output: Source | None = None,
     panel: Panel | Source | None = None,
     model: Any = None,
+    tools: Sequence[Any] = (),
     samples: int | None = None,
     sure: float | None = None,
     max_cost: float | None = None,
@@ -155,6 +156,7 @@ async def acalibrate(
         raise InputError("`limit` and `concurrency` take a whole number above 0.")
     overrides = Overrides(
         model=model,
+        tools=tools,
         samples=samples,
         max_cost=max_cost,
         call_timeout=call_timeout,

@@ -8,7 +8,7 @@ from typing import Any
 from moot.evaluation.replaying import AnsweredQuestion, replay
 from moot.panel import Member
 from moot.panel.calibration import Calibration, NobodyRight, Weight, traits
-from moot.prompts.version import protocol_version
+from moot.prompts.version import draft_version
 from moot.protocol.calibration import chances
 
 # The standard deviations of the normal priors, in log-odds.
@@ -70,7 +70,7 @@ def _fit_in_order(rows: Rows, members: Sequence[Member], order: Sequence[str]) -
         weights, nobody = _fit_logit(patterns, [first_twin[name] for name in order])
         calibration = Calibration(
             members=tuple(members),
-            prompts=protocol_version(("analyze",)),
+            prompts=draft_version(members),
             questions=len(rows),
             weights=tuple(Weight(member=a, weight=b) for a, b in zip(order, weights, strict=True)),
             nobody_right=nobody,

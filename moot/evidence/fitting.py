@@ -74,9 +74,9 @@ def fit(view: View, question: str, budget: int, count: CountTokens) -> Fitted:
         return Fitted(documents, "", is_partial, omitted, share)
     left = budget - sum(count(it["text"]) + FENCE_TOKENS for it in documents)
     shown, passages = _passages(view.passages, is_partial, max(left, budget // 6), count)
-    if is_partial and shown < (total := len(view.passages)):
+    if shown < (total := len(view.passages)):
         omitted = [*omitted, f"Only {shown:,} of {total:,} notes and quotes fitted."]
-        share *= shown / total
+        share *= shown / total if is_partial else 1
     return Fitted(documents, passages, is_partial, omitted, share)
 
 

@@ -1,10 +1,12 @@
 """Who is shown what. A large attachment is read for the drafts, and quoted from then on."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from moot.documents import Attachment
 from moot.evidence.fitting import Passage, View
 from moot.evidence.parts import small_ones
+from moot.panel import Member
 from moot.protocol.deliberation import Deliberation
 from moot.protocol.parts import Outcome, outcomes
 from moot.protocol.transcript import Entry, Excerpt, ReadingEntry, evidence_in
@@ -36,6 +38,14 @@ def view_for(
     if is_shown_all(phase, len(run.panel.drafters)):
         return View(attachments, "skim", passages)
     return View(small, "leave_out", passages, is_partial=len(small) < len(attachments))
+
+
+def research_view(attachments: Sequence[Attachment], run: Deliberation, member: Member) -> View:
+    """What its draft will be shown, less the large attachments if it can search those."""
+    view = view_for(attachments, True, run, member.name, "analyze")
+    if "documents" not in member.tools:
+        return view
+    return replace(view, documents=small_ones(attachments), if_too_long="leave_out")
 
 
 def _passages(entries: Iterable[Entry]) -> list[Passage]:

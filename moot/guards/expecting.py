@@ -10,7 +10,9 @@ from moot.evidence.parts import MOST_PART_BYTES, bytes_in, small_ones
 from moot.evidence.views import is_shown_all
 from moot.models.prices import price_of
 from moot.models.providers import expected_window
+from moot.models.search import expected_search
 from moot.panel import Member, model_name
+from moot.panel.tools import usable
 from moot.prompts.composing import DOCUMENT_SHARE
 from moot.protocol.phases import PHASES, PhaseName
 from moot.result import Usage
@@ -22,6 +24,9 @@ PROMPT_TOKENS = 550  # moot's own words and the reply's schema.
 ANSWER_TOKENS = 600
 THINKING_TOKENS = 1000  # Billed as output, and only a guess until a member has drafted.
 QUOTED_TOKENS = 600  # One reply's quotes, with their surroundings.
+RESEARCH_STEPS = 2  # One that calls tools, and one that finds the results enough.
+TOOL_TOKENS = 1200  # A tool's description and its results.
+CALCULATOR_TOKENS = 150
 NEW_IN_A_PART = 0.85  # The rest repeats the part before, or is left spare.
 
 
@@ -52,7 +57,8 @@ def size_of(
 def likeness(member: Member) -> Hashable:
     """Members with the same likeness are expected to take the same, as a jury's seats are."""
     model = member.model if isinstance(member.model, str) else id(member.model)
-    return model, member.base_url, member.context_window, member.max_output_tokens
+    tools = tuple(it if isinstance(it, str) else None for it in member.tools)
+    return model, member.base_url, member.context_window, member.max_output_tokens, tools
 
 
 def expected_parts(member: Member, size: InputSize) -> int:
@@ -73,6 +79,7 @@ def expected(
     """What one call should take. The member's `draft` tells best.
 
     Until it is known how many `parts` it has to read, a draft counts their calls too.
+    It always counts the member's research.
     """
     unplanned = expected_parts(member, size) if phase == "analyze" and not parts else 0
     asked = min(size.asked, expected_window(member) * DOCUMENT_SHARE)
@@ -83,6 +90,9 @@ def expected(
         if size.attached == size.small:
             sent = draft.input_tokens / draft.calls
     sent += PHASES[phase].reads * seats * min(written, ANSWER_TOKENS)
+    tools = usable(member.tools, bool(size.attached))
+    found = sum(CALCULATOR_TOKENS if it == "calculator" else TOOL_TOKENS for it in tools)
+    sent += found * {"read": 0, "research": 1, "analyze": 1}.get(phase, seats)
     call = Usage.of(
         model_name(member.model),
         calls=1,
@@ -90,11 +100,13 @@ def expected(
         output_tokens=round(written * PHASES[phase].writes),
         cost=price_of(member).cost(sent, billed * PHASES[phase].writes),
     )
-    if not unplanned:
-        return call
-    return Usage.total(
-        [call, *[expected("read", member, seats, size, parts=unplanned)] * unplanned]
-    )
+    before = []
+    if unplanned:
+        before += [expected("read", member, seats, size, parts=unplanned)] * unplanned
+    if tools and phase == "analyze":
+        step = expected("research", member, seats, size, parts=parts or unplanned)
+        before += [step] * RESEARCH_STEPS + ([expected_search(member)] if "web" in tools else [])
+    return Usage.total([call, *before]) if before else call
 
 
 def _room(member: Member, size: InputSize) -> float:
@@ -110,9 +122,10 @@ def _documents(phase: PhaseName, member: Member, seats: int, size: InputSize, pa
         return 0
     if phase == "read":
         return size.attached / parts / NEW_IN_A_PART * CAUTION
-    if phase == "analyze" and parts:
+    is_alone = phase in ("research", "analyze")
+    if (is_alone and parts) or (phase == "research" and "documents" in member.tools):
         shown = size.small + parts * QUOTED_TOKENS
-    elif phase == "analyze" or is_shown_all(phase, seats) or size.attached == size.small:
+    elif is_alone or is_shown_all(phase, seats) or size.attached == size.small:
         shown = size.attached
     else:
         shown = size.small + seats * QUOTED_TOKENS * (1 + expected_parts(member, size))

@@ -36,6 +36,7 @@ class WantedRequest:
     cached_prefix: int = 0
     """How many characters of the last message the provider is to cache."""
     spells_out_schema: bool = False
+    searches: bool = False
 
     @property
     def prompt_tokens(self) -> int:
@@ -50,6 +51,8 @@ class WantedRequest:
         mode: JsonMode = "schema"
         if "schema" in refused or is_cached:
             mode = "prompt" if "json_mode" in refused else "json_mode"
+        if self.searches:
+            mode = "prompt"
         # On one's own server, only a stream shows that the requests ahead are being answered.
         needs_stream = provider.always_streams or bool(endpoint.url and not endpoint.is_hosted)
         streams = (self.is_watched or needs_stream) and provider.can_stream(mode)
@@ -70,9 +73,12 @@ class WantedRequest:
             timeout=self.timeout,
             streams=streams and "stream" not in refused,
             refused=refused,
+            searches=self.searches,
         )
         messages = self._messages(mode, is_cached, has_system="system" not in refused)
         arguments = provider.arguments(client.model, options)
+        if self.searches:
+            arguments = _merged(arguments, provider.search_arguments(endpoint) or {})
         return BuiltRequest(messages, arguments, options.streams, mode)
 
     def _schema(self, refused: frozenset[str]) -> schemas.Schema:
@@ -91,7 +97,7 @@ class WantedRequest:
         start, rest = last.text[: self.cached_prefix], last.text[self.cached_prefix :]
         if not has_system:
             earlier, start = [], "".join(f"{it.text}\n\n" for it in earlier) + start
-        if mode != "schema" or self.spells_out_schema:
+        if (mode != "schema" or self.spells_out_schema) and not self.searches:
             spelled_out = json.dumps(schemas.bare(self.form.schema), ensure_ascii=False)
             rest += f"\n\n{_SCHEMA_NOTE}\n{spelled_out}"
         if not is_cached:
@@ -99,3 +105,8 @@ class WantedRequest:
         mark = self.client.endpoint.provider.cache_mark(self.client.model, self.client.endpoint)
         blocks = [{"type": "text", "text": start, **(mark or {})}, {"type": "text", "text": rest}]
         return [*earlier, HumanMessage([*blocks])]
+
+
+def _merged(arguments: Arguments, more: Arguments) -> Arguments:
+    body = arguments.get("extra_body", {}) | more.get("extra_body", {})
+    return arguments | more | ({"extra_body": body} if body else {})

@@ -74,6 +74,8 @@ class Call:
     """How many characters at the start of the last message are the same throughout the run."""
     most_waiting: float = MOST_WAITING_SECONDS
     served_by: str | None = None
+    searches: bool = False
+    """Whether the provider is to search the web. The reply is then plain text."""
 
     def __post_init__(self) -> None:
         self._meter = Meter(self.client.name, price_of(self.member))
@@ -121,7 +123,13 @@ class Call:
         retries, timeout = Retries(self.client, self.most_waiting), self.limits.call_timeout
         is_watched, failure = self.on_text is not None, None
         self._wanted = WantedRequest(
-            self.client, self.member, self.form, messages, timeout, is_watched
+            self.client,
+            self.member,
+            self.form,
+            messages,
+            timeout,
+            is_watched,
+            searches=self.searches,
         )
         while True:
             sent_at, window = time.monotonic(), self.client.window_for(self.member)

@@ -43,6 +43,8 @@ class Listing:
     """None, if the model is not listed. Of those that apply, the last one holds."""
     window: int | None = None
     edition: int = 0
+    search_fee: float | None = None
+    """US dollars for one search of the web."""
 
     @property
     def tiers(self) -> tuple[Rates, ...]:
@@ -90,8 +92,14 @@ def _look_up(vendor: str, address: str | None, model_id: str) -> Listing:
             model = snapshot.find_provider_model(model_ref, None, provider_id, url)[1]
         except LookupError:
             continue
-        return Listing(_tariffs(model.prices), model.context_window, _edition())
+        fee = _search_fee(model.prices)
+        return Listing(_tariffs(model.prices), model.context_window, _edition(), fee)
     return Listing(edition=_edition())
+
+
+def _search_fee(prices: Any) -> float | None:
+    latest = prices[-1].prices if isinstance(prices, list) else prices
+    return _at(getattr(latest, "web_searches_kcount", None), 0) / 1000 or None
 
 
 def _tariffs(prices: Any) -> tuple[Tariff, ...]:

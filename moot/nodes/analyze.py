@@ -1,10 +1,15 @@
 """The analyze node: each member drafts alone. A jury comes here once for each wave."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
 from moot.asking.members import MemberTask, ask_members
 from moot.asking.node_context import NodeContext
 from moot.asking.reading import cannot_draft_yet, read_parts
 from moot.asking.reporting import announce
 from moot.panel import Member
+from moot.panel.tools import usable
 from moot.prompts import instruction
 from moot.prompts.composing import Assignment
 from moot.prompts.proposals import answer_form
@@ -30,8 +35,29 @@ async def analyze(context: NodeContext, step: Ask) -> list[Entry]:
     jurors = [it for it in members if all(it.name != seat.sender for seat in seated)]
     seats = announce(given, (seat_entry(given, it) for it in jurors if run.panel.jury))
     tasks = [_task(context, it) for it in members]
-    entries = await cannot_draft_yet(context, tasks) or await ask_members(context, step.turn, tasks)
+    entries = await cannot_draft_yet(context, tasks) or await _drafts(context, step.turn, tasks)
     return seats + entries
+
+
+async def _drafts(context: NodeContext, turn: int, tasks: Sequence[MemberTask]) -> list[Entry]:
+    """A member with tools researches first."""
+    members, attachments = [it.assignment.member for it in tasks], context.given["attachments"]
+    if not any(usable(it.tools, bool(attachments)) for it in members):
+        return await ask_members(context, turn, tasks)
+    from moot.asking.research import Research
+    from moot.tools.toolbox import Toolbox
+
+    research = Research(context, members, toolbox := Toolbox(context.run.panel, attachments))
+    tasks = [
+        replace(task, research=partial(research.by, member))
+        if usable(member.tools, bool(attachments))
+        else task
+        for task, member in zip(tasks, members, strict=True)
+    ]
+    try:
+        return await ask_members(context, turn, tasks)
+    finally:
+        await toolbox.close()
 
 
 def _task(context: NodeContext, member: Member) -> MemberTask:

@@ -11,6 +11,7 @@ from pydantic import BeforeValidator, Field, field_serializer, model_validator
 from moot.errors import InputError, PanelError
 from moot.panel.definition import Count, Definition, Name, Source, read_file
 from moot.panel.members import Member
+from moot.panel.programs import admit_servers
 from moot.text import decode
 
 FORMAT = 1
@@ -80,7 +81,7 @@ class Calibration(Definition):
         if not (path := Path(source).expanduser()).is_file():
             raise PanelError(f"There is no calibration `{source}`. `moot calibrate` writes one.")
         try:
-            data = json.loads(decode(read_file(path, "calibration"), str(source)))
+            data = json.loads(decode(content := read_file(path, "calibration"), str(source)))
         except InputError as error:
             raise PanelError(str(error)) from None
         except (ValueError, RecursionError) as error:
@@ -89,6 +90,7 @@ class Calibration(Definition):
             raise PanelError(f"{source} is not a calibration. `moot calibrate` writes one.")
         if isinstance(data["format"], int) and data["format"] > FORMAT:
             raise PanelError(f"{source} has a format that this moot can't read. Upgrade moot.")
+        admit_servers(path, content, data)
         try:
             return cls(**data)
         except PanelError as error:

@@ -8,6 +8,7 @@ import unicodedata
 from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Any
+from urllib.parse import urlsplit
 
 from pydantic import (
     BaseModel,
@@ -19,6 +20,7 @@ from pydantic import (
 )
 
 from moot.errors import InputError, PanelError
+from moot.panel.programs import admit_servers
 from moot.text import decode, one_line
 
 MAX_FILE_BYTES = 1_000_000
@@ -27,6 +29,7 @@ Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Name = Annotated[Text, StringConstraints(max_length=64)]
 Count = Annotated[int, Field(ge=1, strict=True)]
 Seconds = Annotated[float, Field(gt=0)]
+Variable = Annotated[str, StringConstraints(pattern=r"^[A-Z_][A-Z0-9_]*$")]
 
 
 class Definition(BaseModel):
@@ -65,6 +68,17 @@ def explain(error: ValidationError) -> str:
     return one_line(f"{place}: {message}" if place else message)
 
 
+def check_url(address: str) -> None:
+    url = urlsplit(address)
+    if url.scheme not in ("http", "https") or not url.hostname:
+        raise PanelError("a URL must start with http:// or https:// and name a host.")
+    if url.username or url.password or url.query:
+        raise PanelError(
+            "a URL is stored with the run, so it can't hold a password or query. "
+            "Put the key in a variable and name it in `api_key_env`."
+        )
+
+
 def presets(kind: str) -> list[str]:
     folder = files(__package__).joinpath("presets", f"{kind}s")
     return sorted(file.name.removesuffix(".toml") for file in folder.iterdir())
@@ -88,6 +102,7 @@ def read_definition(source: Source, kind: str) -> dict[str, Any]:
         raise PanelError(f"{source} is not valid TOML: {error}.{_lookalike(text, error)}") from None
     except InputError as error:
         raise PanelError(str(error)) from None
+    admit_servers(path, data, keys)
     if isinstance(calibration := keys.get("calibration"), str):
         keys["calibration"] = path.parent / Path(calibration).expanduser()
     return keys

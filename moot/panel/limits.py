@@ -24,6 +24,9 @@ class Limits(Definition):
     max_seconds: Seconds | None = None
     answer_words: Count | None = None
     hedge: bool = True
+    max_tool_steps: Annotated[Count, Field(le=50)] = 5
+    """How often a member may call tools before it drafts."""
+    tool_timeout: Seconds = 60
 
 
 def quorum_of(seats: int, stated: int | None = None) -> int:

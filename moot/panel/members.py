@@ -4,12 +4,12 @@ import re
 from collections.abc import Sequence
 from itertools import chain, count
 from typing import Annotated, Any, Self
-from urllib.parse import urlsplit
 
-from pydantic import Field, StringConstraints, field_serializer, field_validator, model_validator
+from pydantic import Field, field_serializer, field_validator, model_validator
 
 from moot.errors import PanelError
-from moot.panel.definition import Count, Definition, Name, Text
+from moot.panel.definition import Count, Definition, Name, Text, Variable, check_url
+from moot.panel.tools import GivenTools
 
 # Senders and receivers in a transcript that are not members.
 RESERVED_NAMES = ("moot", "panel", "person", "user")
@@ -46,7 +46,7 @@ class UsesModel(Definition):
     model: Any = None
     """An `init_chat_model` id, `local:<id>`, `a2a:<url>`, or a `BaseChatModel`."""
     base_url: Text | None = None
-    api_key_env: Annotated[str, StringConstraints(pattern=r"^[A-Z_][A-Z0-9_]*$")] | None = None
+    api_key_env: Variable | None = None
     context_window: Annotated[int, Field(ge=1024)] | None = None
 
     @field_validator("model")
@@ -61,14 +61,8 @@ class UsesModel(Definition):
     @model_validator(mode="after")
     def _urls_hold_no_secret(self) -> Self:
         remote = model_name(self.model).partition("a2a:")[2]
-        for url in map(urlsplit, filter(None, (self.base_url, remote))):
-            if url.scheme not in ("http", "https") or not url.hostname:
-                raise PanelError("a URL must start with http:// or https:// and name a host.")
-            if url.username or url.password or url.query:
-                raise PanelError(
-                    "a URL is stored with the run, so it can't hold a password or query. "
-                    "Put the key in a variable and name it in `api_key_env`."
-                )
+        for url in filter(None, (self.base_url, remote)):
+            check_url(url)
         return self
 
     @field_serializer("model")
@@ -94,6 +88,8 @@ class Member(UsesModel):
     allowed_actions: tuple[Text, ...] = ()
     forbidden_actions: tuple[Text, ...] = ()
     must_consult: tuple[Text, ...] = ()
+    tools: GivenTools = ()
+    """What it may call before it drafts, besides the panel's."""
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:

@@ -3,13 +3,14 @@
 from itertools import count, cycle, islice
 from typing import Annotated, Any, TypeVar
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from moot.errors import PanelError
 from moot.panel.calibration import GivenCalibration, Probability
 from moot.panel.definition import Count, Definition, Seconds, Source
 from moot.panel.members import Member, listed_models
 from moot.panel.panel import MAX_MEMBERS, Panel, Roster
+from moot.panel.tools import GivenTools, joined, with_commands
 
 R = TypeVar("R", bound=Roster)
 
@@ -28,6 +29,14 @@ class Overrides(Definition):
     debate: bool = False
     samples: Annotated[Count, Field(le=MAX_MEMBERS)] | None = None
     """How many seats a jury has, which is the most drafts that it may ask for."""
+
+    tools: GivenTools = ()
+    """Added to those that the members have."""
+
+    @field_validator("tools", mode="before")
+    @classmethod
+    def _read_commands(cls, tools: Any) -> Any:
+        return [*with_commands(tools)] if isinstance(tools, list | tuple) else tools
 
     def panel(self, source: Panel | Source | None) -> Panel:
         """The seated panel that is named, or else the one that these overrides imply."""
@@ -67,6 +76,7 @@ class Overrides(Definition):
             )
         if self.brief and not isinstance(roster, Panel):
             raise PanelError("`brief` is for panels: a workflow's stages are always written up.")
+        roster = roster.model_copy(update={"tools": joined(roster.tools, self.tools)})
         roster = roster.seated(self.model)
         limits = self.model_dump(
             include={"max_cost", "stop_at_max_cost", "call_timeout"}, exclude_defaults=True

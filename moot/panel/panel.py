@@ -14,6 +14,7 @@ from moot.panel.default_model import default_model
 from moot.panel.definition import Source, Text, read_definition
 from moot.panel.limits import Limits, quorum_of
 from moot.panel.members import Member, UsesModel, listed_models, names_for
+from moot.panel.tools import GivenTools, is_object, joined
 from moot.settings.services import provider_of
 
 MAX_MEMBERS = 32
@@ -30,6 +31,8 @@ class Roster(UsesModel):
     members: tuple[Member, ...]
     limits: Limits = Field(default_factory=Limits)
     guard: Text | None = None
+    tools: GivenTools = ()
+    """For every member that drafts."""
     detectors: dict[str, Callable[[str], bool]] = Field(default_factory=dict, exclude=True)
     """By action: whether a reply's text performs it."""
 
@@ -73,7 +76,20 @@ class Roster(UsesModel):
         given = [dict(UsesModel(model=it)) for it in listed_models(model)]
         seats = cycle(given) if given else map(self._seat, self.members)
         members = tuple(it.model_copy(update=next(seats)) for it in self.members)
-        return self.model_copy(update={"members": members, **dict(UsesModel())})
+        if self.tools:
+            drafting = {it.name for it in self.drafters}
+            members = tuple(
+                it.model_copy(update={"tools": joined(it.tools, self.tools)})
+                if it.name in drafting
+                else it
+                for it in members
+            )
+        return self.model_copy(update={"members": members, "tools": (), **dict(UsesModel())})
+
+    @property
+    def drafters(self) -> list[Member]:
+        """Those who may be asked for a draft."""
+        return list(self.members)
 
     def _seat(self, member: Member) -> dict[str, Any]:
         if member.model is not None and not self._shares_address(member):
@@ -118,7 +134,9 @@ class Roster(UsesModel):
     def python_parts(self) -> list[str]:
         """What can't be stored with a run, and so must be given again to resume it."""
         models = [f"model of {m.name}" for m in self.members if not isinstance(m.model, str)]
-        return models + [f"detector for {action}" for action in self.detectors]
+        tools = joined(self.tools, *(it.tools for it in self.members))
+        objects = [f"tool {it.name}" for it in tools if is_object(it)]
+        return models + objects + [f"detector for {action}" for action in self.detectors]
 
 
 def _takes_address(model: Any) -> bool:
@@ -207,6 +225,8 @@ class Panel(Roster):
         for flag in ("can_decide", "reviewer"):
             if len(names := [m.name for m in self.members if getattr(m, flag)]) > 1:
                 raise PanelError(f"only one member may have `{flag}`; {' and '.join(names)} do.")
+        if idle := [it.name for it in self.members if it.tools and (it.reviewer or it.advisor)]:
+            raise PanelError(f"tools are for drafting, which `{idle[0]}` doesn't do.")
         seats = len(self.drafters)
         if not seats:
             raise PanelError("nobody drafts. Add a member who is not a reviewer or an advisor.")

@@ -174,13 +174,17 @@ def _documents(
 def _with_passages(given: RunInput, assignment: Assignment, fitted: Fitted) -> Assignment:
     """The assignment with its evidence, and with what it must know of that."""
     is_draft, shared, notes = (
-        assignment.phase == "analyze",
+        assignment.phase in ("research", "analyze"),
         [*assignment.shared],
         [*assignment.notes],
     )
-    from_notes = is_draft and assignment.view and assignment.view.is_partial
+    view = assignment.view or View()
+    from_notes = assignment.phase == "analyze" and view.is_partial
     if fitted.passages:
-        shared.insert(0, Quote("your notes" if from_notes else "checked quotes", fitted.passages))
+        title = "tool results" if is_draft else "checked quotes"
+        if not (is_draft or all(it.surroundings for it in view.passages)):
+            title += " and tool results"
+        shared.insert(0, Quote("your notes" if from_notes else title, fitted.passages))
     if from_notes or (fitted.is_partial and not is_draft):
         notes.append(instruction("from_notes" if from_notes else "from_quotes"))
     options = [*assignment.options]

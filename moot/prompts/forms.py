@@ -45,6 +45,8 @@ class Form:
     asks_quotes: bool = False
     """Whether `findings`, each with a quote, are asked for in place of `key_insights`."""
     asks_blocking: bool = False
+    tools: Sequence[str] = ()
+    """Those that `calls` may name."""
 
     @property
     def text_field(self) -> str:
@@ -77,6 +79,9 @@ class Form:
                 fields["blocking"] = {"type": "boolean"}
                 spec = spec | {"description": f"{spec['description']}. {rule}"}
             return spec | {"items": _object(fields)}
+        if name == "calls" and self.tools:
+            tool = {"type": "string", "enum": list(self.tools)}
+            return spec | {"items": _object(spec["items"]["properties"] | {"tool": tool})}
         if not choices:
             return spec
         if "anyOf" in spec:

@@ -2,9 +2,11 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
 from functools import cache
 from importlib.resources import files
 
+from moot.panel import Member
 from moot.protocol.phases import PHASES, PhaseName
 
 # Raise it when the policy, the tally or a prompt that is worded in code changes a run's answer.
@@ -26,3 +28,9 @@ def protocol_version(phases: tuple[PhaseName, ...] | None = None) -> str:
     forms = [PHASES[name].reply.model_json_schema() for name in used]
     digest = hashlib.sha256(json.dumps([prompts, forms], sort_keys=True).encode()).hexdigest()
     return f"{PROTOCOL}-{digest[:12]}"
+
+
+def draft_version(members: Iterable[Member]) -> str:
+    """The version of all that these members' drafts depend on."""
+    has_tools = any(it.tools for it in members)
+    return protocol_version(("research", "analyze") if has_tools else ("analyze",))

@@ -8,6 +8,7 @@ from moot.result import MessageType
 
 PhaseName = Literal[
     "read",
+    "research",
     "analyze",
     "critique",
     "synthesize",
@@ -37,6 +38,8 @@ class Phase:
 
 PHASES: dict[PhaseName, Phase] = {
     "read": Phase("analyze", replies.PartNotes, "analysis", "Reading in parts", 0, 0.8),
+    # Asked within the task of a member's draft, so the policy never names it.
+    "research": Phase("analyze", replies.ResearchStep, "analysis", "Researching", 0, 0.4),
     "analyze": Phase("analyze", replies.Draft, "analysis", "Drafting", 0, 1),
     "critique": Phase("critique", replies.Critique, "critique", "Critiquing", 1, 0.8),
     "synthesize": Phase("synthesize", replies.Revision, "synthesis", "Revising", 1.6, 1.5),

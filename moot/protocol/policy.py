@@ -160,7 +160,7 @@ def _drafts(run: Deliberation, funds: Funds) -> Step:
 
 def _affordable(run: Deliberation, wave: Calls, funds: Funds) -> list[Member]:
     """As much of a jury's wave as the budget allows, unless it has moved on without it."""
-    if any(it.phase not in ("read", "analyze") for it in run.said(CallEntry)):
+    if any(it.phase not in ("read", "research", "analyze") for it in run.said(CallEntry)):
         return []
     later = reserved(run, "analyze") if run.seats else []
     return [it for n, (_, it) in enumerate(wave, 1) if not funds.shortfall(wave[:n] + later)]

@@ -1,8 +1,9 @@
 """The typed replies that members give. A field's description is part of the prompt."""
 
+import json
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from moot.text import one_line, storable
 
@@ -11,6 +12,11 @@ def _filled(text: str) -> str:
     if not text:
         raise ValueError("must not be empty")
     return text
+
+
+def _as_text(value: Any) -> str:
+    """Where no schema is enforced, a model may write a tool's arguments as an object."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 Prose = Annotated[str, AfterValidator(lambda text: storable(text).strip())]
@@ -63,6 +69,27 @@ class CorrectedQuote(ModelReply):
 
 class Correction(ModelReply):
     quotes: list[CorrectedQuote] = _optional("for each finding, its `number` and the new `quote`")
+
+
+class WantedCall(ModelReply):
+    tool: Line
+    input: Annotated[Prose, BeforeValidator(_as_text)] = ""
+
+
+class ResearchStep(ModelReply):
+    plan: Prose = Field("", description="what you still need to work out or look up, briefly")
+    calls: list[WantedCall] = Field(
+        description="each with a `tool` and its `input`, as text; empty if you need nothing more"
+    )
+    is_last: bool = Field(
+        False, description="true if you will need no further call, whatever these give"
+    )
+
+
+class SearchReport(ModelReply):
+    """Asked for as plain text, since few models take a schema and a search at once."""
+
+    report: Prose
 
 
 class Conclusion(ModelReply):

@@ -9,7 +9,17 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
 from moot.protocol.format1 import upgraded
-from moot.result import DecidedBy, Evidence, MessageType, Point, Rejected, Status, StopReason, Usage
+from moot.result import (
+    Block,
+    DecidedBy,
+    Evidence,
+    MessageType,
+    Point,
+    Rejected,
+    Status,
+    StopReason,
+    Usage,
+)
 
 Message = dict[str, Any]
 """An entry as it is stored and sent: the fields of a `TranscriptMessage`."""
@@ -43,6 +53,11 @@ class Extent(BaseModel, frozen=True, defer_build=True):
 
     start: int
     end: int
+
+
+class ToolRequest(BaseModel, frozen=True, defer_build=True):
+    tool: str
+    input: str
 
 
 class Entry(BaseModel):
@@ -146,6 +161,33 @@ class ReadingEntry(CallEntry):
     wire_type = "analysis"
     kind: Literal["reading"] = "reading"
     summary: str
+
+
+class ResearchEntry(CallEntry):
+    """One step of a member's research. If that was cut short, `omitted` says why."""
+
+    wire_type = "analysis"
+    kind: Literal["research"] = "research"
+    plan: str = ""
+    calls: list[ToolRequest] = []
+    is_last: bool = False
+    """The member expects to need no more."""
+
+
+class ToolEntry(CallEntry):
+    """One call of a tool. Its result is its `evidence`."""
+
+    wire_type = "analysis"
+    kind: Literal["tool"] = "tool"
+    step: str
+    """The id of the step that asked for it."""
+    tool: str
+    input: str
+    seconds: float = 0
+    error: str | None = None
+    timed_out: bool = False
+    blocked: Block | None = None
+    """Why the guard had the result dropped."""
 
 
 class AbsenceEntry(CallEntry):
@@ -272,6 +314,8 @@ AnyEntry = Annotated[
     | SkipEntry
     | OverflowEntry
     | ReadingEntry
+    | ResearchEntry
+    | ToolEntry
     | DraftEntry
     | SynthesisEntry
     | CritiqueEntry

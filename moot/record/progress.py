@@ -31,6 +31,12 @@ def gist(entry: transcript.Entry) -> str:
         case transcript.OverflowEntry():
             what = "a part" if entry.part else "the attachments"
             return f" will read {what} in {len(entry.parts)} parts"
+        case transcript.ResearchEntry(omitted=[_, *_]):
+            return f": {' '.join(entry.omitted)}"
+        case transcript.ToolEntry(evidence=[found, *_]):
+            return f" got from {entry.tool}: {found.text}"
+        case transcript.ToolEntry():
+            return f" got nothing from {entry.tool}: {entry.error}"
         case transcript.SkipEntry():
             return " is late, and can no longer change the winner"
     return ""
@@ -46,6 +52,8 @@ def headline(event: dict[str, Any]) -> str:
             return TITLES[event["phase"]] + (f", turn {turn}" if turn else "")
         case {"type": "wait"}:
             return f"{event['member']} waits {event['seconds']:g} s: {event['reason']}"
+        case {"type": "tool"}:
+            return f"{event['member']} calls {event['tool']}: {one_line(event['input'], 200)}"
         case {"type": "tally", "tally": [_, _, *_] as tally}:
             return "Tally: " + " | ".join(
                 f"{it['votes']} {one_line(it['position'], 24)}" for it in tally

@@ -27,7 +27,9 @@ def dump_plan(plan: Plan) -> str:
 
 def load_plan(stored: str, replaces_models: bool = False) -> Plan:
     data = json.loads(stored)
-    lost = [it for it in data["python"] if not (replaces_models and it.startswith("model of "))]
+    # A tool leaves its name behind, and `check_tools` asks for it if nothing takes its place.
+    replaceable = ("tool ", "model of ") if replaces_models else ("tool ",)
+    lost = [it for it in data["python"] if not it.startswith(replaceable)]
     if lost:
         raise InputError(
             f"This run used Python objects, which are not stored ({lost[0]}). "
@@ -66,6 +68,11 @@ def _with_earlier_choices(plan: Plan, earlier: dict[str, Any]) -> Plan:
                 for key in UsesModel.model_fields
             }
             members[number] = member.model_copy(update=kept)
+    if not any("tools" in it.model_fields_set for it in (plan, *plan.members)):
+        members = [
+            type(it)(**dict(it) | {"tools": seat.get("tools")})
+            for it, seat in zip(members, earlier["members"], strict=True)
+        ]
     changes: dict[str, Any] = {"members": tuple(members)}
     if "max_cost" not in plan.limits.model_fields_set and "max_cost" in earlier["limits"]:
         cap = {"max_cost": earlier["limits"]["max_cost"]}

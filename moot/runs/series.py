@@ -11,7 +11,8 @@ from functools import cached_property, partial
 from moot.errors import InputError, RunConflictError, RunNotFoundError, SetupError
 from moot.guards.request import Request
 from moot.panel import Overrides, Panel
-from moot.prompts.version import protocol_version
+from moot.panel.tools import is_object
+from moot.prompts.version import draft_version, protocol_version
 from moot.result import Estimate, Result
 from moot.runs.plans import Plan
 from moot.runs.service import RUN_ID, Runs
@@ -27,9 +28,10 @@ def fingerprint(plan: Plan) -> str:
     stored = plan.model_dump(mode="json", exclude_none=True)
     stored["limits"] = {k: it for k, it in stored["limits"].items() if k not in _NEUTRAL_LIMITS}
     objects = [it.model for it in plan.members if not isinstance(it.model, str)]
-    if plan.detectors or not all(it.is_lc_serializable() for it in objects):
+    has_code = plan.detectors or any(is_object(tool) for it in plan.members for tool in it.tools)
+    if has_code or not all(it.is_lc_serializable() for it in objects):
         return secrets.token_hex(16)  # Nothing says what these objects do, so nothing is reused.
-    version = protocol_version(None if len(plan.members) > 1 else ("analyze",))
+    version = protocol_version() if len(plan.members) > 1 else draft_version(plan.members)
     return _digest([stored, version, [it._get_llm_string() for it in objects]])
 
 

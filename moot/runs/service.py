@@ -16,6 +16,7 @@ from moot.errors import InputError, MootError, OverBudgetError, RunConflictError
 from moot.events import Event
 from moot.guards.pairing import check_pairing
 from moot.guards.request import Request, checked_text
+from moot.guards.tools import check_tools
 from moot.loading import collector_paused
 from moot.panel import Overrides, Panel
 from moot.panel.definition import Source
@@ -165,6 +166,7 @@ class Runs:
                 log.warning("The run `%s` is %s, so no model is asked.", run_id, run["status"])
             return last.id - 1
         plan = plan_to_resume((await self.store.inputs(run_id))["plan"], plan, overrides)
+        check_tools(plan)
         if is_idle:
             await self.store.replace_plan(run_id, dump_plan(plan))
             return last.id - 1

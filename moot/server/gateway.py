@@ -43,9 +43,10 @@ class Gateway:
         brief: bool = False,
         calibration: str | None = None,
         sure: float | None = None,
+        tools: Sequence[str] = (),
     ) -> None:
         plans = _load(panels, workflows)
-        overrides = Overrides(model=model, calibration=calibration, sure=sure)
+        overrides = Overrides(model=model, calibration=calibration, sure=sure, tools=tools)
         self.default = Path(panels[0]).stem if panels else overrides.panel(None).name
         self._seats_each_model = not (panels or calibration or self.default in plans)
         if self.default in plans:
@@ -53,9 +54,9 @@ class Gateway:
         else:
             plans = {self.default: overrides.panel(None), **plans}
         self.plans: dict[str, Plan] = {
-            name: Overrides(max_cost=max_cost, brief=brief and isinstance(it, Panel)).applied_to(
-                it.seated(model)
-            )
+            name: Overrides(
+                max_cost=max_cost, brief=brief and isinstance(it, Panel), tools=tools
+            ).applied_to(it.seated(model))
             for name, it in plans.items()
         }
         self.split = Path(panels[0]).stem if panels else "validated"

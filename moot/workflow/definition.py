@@ -128,6 +128,7 @@ class Workflow(Roster):
             seat = {
                 "advisor": advises,
                 "reviewer": False,
+                "tools": () if advises else member.tools,
                 "can_decide": member.can_decide and not advises,
                 "must_consult": tuple(name for name in member.must_consult if name in seated),
             }

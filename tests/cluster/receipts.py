@@ -9,13 +9,14 @@ from tests.standin import split_by_role
 
 COLUMNS = ("seq", "type", "data", "packed")
 _SERIAL = re.compile(rb"receipt (\d+)\.")
+_TOOL_SERIAL = re.compile(rb"call number (\d+)\.")
 _serials = itertools.count()
 
 
 def numbered(asked, split=True):
     """A reply for the stand-in. If members are `split`, they go on to critique and vote."""
     text = f"REQUIREMENTS: receipt {next(_serials)}."
-    fields = dict.fromkeys(("main_response", "critique", "reasoning", "reason"), text)
+    fields = dict.fromkeys(("main_response", "critique", "reasoning", "reason", "plan"), text)
     fields = {
         name: value
         for name, value in (fields | {"reasons": [text]}).items()
@@ -40,6 +41,13 @@ def bought_twice(result, stored):
 def events_in(rows):
     """From the `COLUMNS` of `run_events`."""
     return unpack(dict(zip(COLUMNS, row, strict=True)) for row in rows)
+
+
+def called_twice(result, stored):
+    """Likewise for the results of the MCP server's `serial` tool."""
+    values = b" ".join(it if isinstance(it, bytes) else it.encode() for it in stored if it)
+    used = _TOOL_SERIAL.findall(json.dumps(result["transcript"]).encode())
+    return set(_TOOL_SERIAL.findall(values)) - set(used)
 
 
 def stored_in_postgres(postgres, url, run_id):

@@ -124,7 +124,8 @@ def test_a_changed_prompt_changes_the_ids_of_the_arms_that_use_it(tmp_path, monk
     (prompts := tmp_path / "prompts").mkdir()
     monkeypatch.setattr(version, "files", lambda _: tmp_path)
     monkeypatch.setattr(version, "_FOLDERS", ["prompts"])
-    monkeypatch.setattr(series, "protocol_version", version.protocol_version.__wrapped__)
+    for module in (series, version):
+        monkeypatch.setattr(module, "protocol_version", version.protocol_version.__wrapped__)
     council = Panel.load("council").seated("openai:any")
     panels = council, council.model_copy(update={"members": council.members[:1]})
 

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from tests.soak import faults, kills
 from tests.soak.site import site
 
-KILLS = ("worker", "server", "workflow", "command_line")
+KILLS = ("worker", "server", "workflow", "command_line", "tools")
 FAULTS = ("full_disk", "locked_store", "damaged_store", "two_processes")
 
 
@@ -19,7 +19,9 @@ def passes(name, options):
     try:
         with site(f"{options.seed} {name}", clustered=name == "worker") as place:
             if name in KILLS:
-                getattr(kills, name)(place, len(range(KILLS.index(name), options.kills, 4)))
+                getattr(kills, name)(
+                    place, len(range(KILLS.index(name), options.kills, len(KILLS)))
+                )
             else:
                 getattr(faults, name)(place)
     except Exception:

@@ -4,18 +4,19 @@ import itertools
 from functools import partial
 
 from tests.cluster.processes import http, outcome, submit
+from tests.tools.mcp_server import serving
 
 RUNS_UNDER_WAY = 4
 
 
-def _commands(command, seconds, site, kills):
+def _commands(command, seconds, site, kills, flags=()):
     for number in itertools.count():
         if site.counts["kills"] >= kills:
             return
         run_id, asked = f"run-{number}", len(site.model.asked)
         while (status := site.status(run_id)) in (None, "running"):
             assert status or len(site.model.asked) == asked, f"{run_id} was lost."
-            start = (command, "Which plan?", "--run-id", run_id)
+            start = (command, "Which plan?", "--run-id", run_id, *flags)
             arguments = ("resume", run_id) if status else start
             if site.counts["kills"] < kills:
                 site.kill_soon(process := site.fleet.start(*arguments), seconds)
@@ -27,6 +28,13 @@ def _commands(command, seconds, site, kills):
 
 command_line = partial(_commands, "ask", 0.3)
 workflow = partial(_commands, "flow", 0.8)
+
+
+def tools(site, kills):
+    """Each member makes two rounds of calls, to the calculator and to a real MCP server."""
+    with serving() as server:
+        _commands("ask", 0.5, site, kills, ("--tool", "calculator", "--tool", server.url))
+    site.counts["MCP calls"] = len(server.calls)
 
 
 def _top_up(site, server, accepted):

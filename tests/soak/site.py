@@ -11,7 +11,14 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from tests.cluster.processes import Fleet
-from tests.cluster.receipts import COLUMNS, bought_twice, events_in, numbered, stored_in_postgres
+from tests.cluster.receipts import (
+    COLUMNS,
+    bought_twice,
+    called_twice,
+    events_in,
+    numbered,
+    stored_in_postgres,
+)
 from tests.cluster.services import Postgres, Temporal, until
 from tests.standin import GeminiStandIn
 
@@ -27,6 +34,11 @@ class Site:
 
     def reply(self, asked):
         time.sleep(random.uniform(0, SLOWEST_REPLY_SECONDS))
+        if asked.phase == "research":
+            steps = asked.prompt.count("- calculator: 2 *")
+            calls = [("calculator", f"2 * {steps}"), ("serial", f"{asked.role} {steps}")]
+            wanted = [{"tool": tool, "input": text} for tool, text in calls]
+            return numbered(asked) | {"calls": wanted, "is_last": steps > 0}
         return numbered(asked, split="Your part now" not in asked.prompt)
 
     def finish(self, *arguments):
@@ -78,6 +90,7 @@ class Site:
             stored = [value for (value,) in writes]
             stored += [json.dumps(event) for event in events if event["type"] != "text"]
         assert not bought_twice(result, stored), f"{run_id} bought a stored reply again."
+        assert not called_twice(result, stored), f"{run_id} made a stored tool call again."
         self.counts["runs"] += 1
         self.counts["replies"] += sum("usage" in it["payload"] for it in result["transcript"])
 

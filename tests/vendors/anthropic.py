@@ -38,6 +38,11 @@ class Anthropic(StandIn):
             raise RefusalError("`temperature` is deprecated for this model.")
         if request.get("tool_choice", {}).get("type") in ("tool", "any"):
             raise RefusalError("tool_choice forces tool use is not compatible with this model.")
+        for tool in request.get("tools", ()):
+            if (tool["type"], tool["name"]) != ("web_search_20260318", "web_search"):
+                raise RefusalError("tools.0: Input tag does not match any of the expected tags")
+            if asked.sent_schema:
+                raise RefusalError("Citations cannot be enabled when output format is set.")
         for part in parts(asked.sent_schema or {}):
             for keyword in {"maxItems", "minimum", "maximum"} & part.keys():
                 raise RefusalError(f"output_config.format.schema: '{keyword}' is not supported")
@@ -68,6 +73,16 @@ class Anthropic(StandIn):
                 [{"type": "text_delta", "text": it} for it in pieces(says.text)],
             ),
         ]
+        for number, url in enumerate(says.sources):
+            page = {"url": url, "title": "A page"}
+            use = {"type": "server_tool_use", "id": f"s{number}", "name": "web_search", "input": {}}
+            found = [{"type": "web_search_result", "encrypted_content": "x"} | page]
+            result = {"type": "web_search_tool_result", "tool_use_id": use["id"], "content": found}
+            query = {"type": "input_json_delta", "partial_json": '{"query": "q"}'}
+            blocks[-1:-1] = [(use, [query]), (result, [])]
+            cited = {"type": "web_search_result_location", "encrypted_index": "x"} | page
+            cited["cited_text"] = "A page says so."
+            blocks[-1][1].append({"type": "citations_delta", "citation": cited})
         events = [{"type": "message_start", "message": message}]
         for index, (block, deltas) in enumerate(blocks):
             events += [{"type": "content_block_start", "index": index, "content_block": block}]

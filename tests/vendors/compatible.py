@@ -37,6 +37,11 @@ class ChatServer(StandIn):
         thought = {"reasoning_content": says.reasoning} if says.reasoning else {}
         if not request.get("stream"):
             message = {"role": "assistant", "content": says.text or None} | thought
+            if says.sources:
+                pages = ({"url": it, "title": "A page"} for it in says.sources)
+                message["annotations"] = [
+                    {"type": "url_citation", "url_citation": it} for it in pages
+                ]
             choice = {"index": 0, "message": message, "finish_reason": finish}
             return Raw(200, head | {"choices": [choice], "usage": self.usage(asked)})
         deltas = [{"role": "assistant"} | thought, *({"content": it} for it in pieces(says.text))]

@@ -32,6 +32,12 @@ class Gemini(StandIn):
                 f"The input token count ({asked.tokens}) exceeds the maximum number of tokens "
                 f"allowed ({self.window})."
             )
+        for tool in asked.request.get("tools", ()):
+            if (
+                tool != {"googleSearch": {}}
+                or "responseMimeType" in asked.request["generationConfig"]
+            ):
+                raise RefusalError("Tool use with a response mime type is unsupported")
         if any(len(it.get("enum", ())) > MOST_ENUM_VALUES for it in parts(asked.sent_schema or {})):
             raise RefusalError(
                 "The specified schema produces a constraint that has too many states for serving."
@@ -43,7 +49,15 @@ class Gemini(StandIn):
     def reply(self, asked, says):
         finish = "MAX_TOKENS" if says.is_cut_off else "STOP"
         if "streamGenerateContent" not in asked.path:
-            return Raw(200, gemini_reply(says.text, finish))
+            reply = gemini_reply(says.text, finish)
+            if says.sources:
+                reply["candidates"][0]["groundingMetadata"] = {
+                    "webSearchQueries": [f"query for {it}" for it in says.sources],
+                    "groundingChunks": [
+                        {"web": {"uri": it, "title": "A page"}} for it in says.sources
+                    ],
+                }
+            return Raw(200, reply)
         return Events(
             [*(gemini_reply(it, None) for it in pieces(says.text)), gemini_reply("", finish)]
         )

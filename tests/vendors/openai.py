@@ -69,11 +69,17 @@ class OpenAIResponses(OpenAI):
     def check(self, asked):
         if asked.path != "/v1/responses":
             raise RefusalError("This model is only supported in v1/responses.", 404)
+        if any(it["type"] != "web_search" for it in asked.request.get("tools", ())):
+            raise RefusalError("Invalid value for 'tools[0].type'.")
         super().check(asked)
 
     def reply(self, asked, says):
         status = "incomplete" if says.is_cut_off else "completed"
-        content = [{"type": "output_text", "text": says.text, "annotations": []}]
+        cited = {"type": "url_citation", "title": "A page", "start_index": 0, "end_index": 1}
+        notes = [cited | {"url": it} for it in says.sources]
+        content = [{"type": "output_text", "text": says.text, "annotations": notes}]
+        search = {"type": "web_search_call", "id": "s", "status": "completed"}
+        searches = [search | {"action": {"type": "search", "query": it}} for it in says.sources]
         message = {"type": "message", "id": "m", "role": "assistant", "status": status}
         response = {
             "id": "r",
@@ -85,7 +91,7 @@ class OpenAIResponses(OpenAI):
             "tools": [],
             "status": status,
             "incomplete_details": {"reason": "max_output_tokens"} if says.is_cut_off else None,
-            "output": [message | {"content": content}],
+            "output": [*searches, message | {"content": content}],
             "usage": {"input_tokens": 100, "output_tokens": 20, "total_tokens": 120},
         }
         if not asked.request.get("stream"):

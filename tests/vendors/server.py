@@ -19,6 +19,8 @@ class Says:
     text: str
     reasoning: str = ""
     is_cut_off: bool = False
+    sources: tuple = ()
+    """The addresses that it cites, each found by a search of its own."""
 
 
 @dataclass
@@ -76,6 +78,7 @@ class StandIn(Loopback):
         schema = self.schema_of(request)
         asked = Asked(prompt, as_read(schema or schema_in(prompt) or {}))
         asked.path, asked.request, asked.headers = handler.path, request, handler.headers
+        asked.searches = bool(request.get("tools") or request.get("plugins"))
         asked.sent_schema, asked.tokens = schema, len(prompt) // 4
         self.asked.append(asked)
         try:

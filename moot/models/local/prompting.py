@@ -12,10 +12,11 @@ from moot.text import one_line
 SHORT_QUESTION_CHARACTERS = 2000  # Short enough for each member to read apart.
 ANSWER_WORDS = 300
 _PACKAGE = "moot.models.local.prompts"
-_OWN_WORDING = ("read", "analyze", "critique", "synthesize", "write_up")
+_OWN_WORDING = ("read", "research", "analyze", "critique", "synthesize", "write_up")
 # A small model fills these at random, and a wrong merge would fake agreement.
 _LEFT_OUT = {
     "Critique": ("key_insights", "findings", "withdrawn", "same_conclusion", "out_of_role"),
+    "ResearchStep": ("is_last",),
     "WriteUp": ("rejected", "questions_for_others"),
     "Revision": ("rejected", "questions_for_others", "points", "title"),
 }
@@ -33,6 +34,7 @@ _CHANGES: dict[str, dict[str, Any]] = {
         "description": "the points that matter most: the exact words that show each, and the point",
     },
     "quotes": {"maxItems": 2},
+    "calls": {"maxItems": 2, "description": "each tool to call, with the sum or the words for it"},
     "questions_for_others": {"maxItems": 1},
     "points": {
         "maxItems": 3,
@@ -62,6 +64,8 @@ _WORDS = {
     "findings.text": (4, 16),
     "quotes.quote": (3, 40),
     "summary": (3, 50),
+    "plan": (3, 80),
+    "calls.input": (1, 30),
     "questions_for_others": (4, 12),
     "next_action": (3, 12),
     "next_steps": (3, 12),

@@ -3,13 +3,18 @@
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage
 
 from moot.models.providers.base import (
     CONNECT_SECONDS,
+    MOST_SEARCHES,
     Arguments,
     Endpoint,
     Provider,
     RequestOptions,
+    Searched,
+    WebSource,
+    blocks_of,
     given,
 )
 
@@ -59,6 +64,17 @@ class Anthropic(Provider):
 
     def cache_mark(self, model: Any, endpoint: Endpoint) -> Arguments | None:
         return CACHE_MARK if endpoint.is_hosted else None
+
+    def search_arguments(self, endpoint: Endpoint) -> Arguments | None:
+        # Called directly, since not every model can filter the results with code.
+        tool = {"type": "web_search_20260318", "name": "web_search", "allowed_callers": ["direct"]}
+        return {"tools": [tool | {"max_uses": MOST_SEARCHES}]} if endpoint.is_hosted else None
+
+    def searched(self, endpoint: Endpoint, reply: AIMessage) -> Searched:
+        blocks = blocks_of(reply)
+        cited = [it for block in blocks for it in block.get("citations") or () if it.get("url")]
+        sources = [WebSource(it["url"], it.get("cited_text") or "") for it in cited]
+        return Searched(sum(it.get("type") == "server_tool_use" for it in blocks), sources)
 
 
 ANTHROPIC = Anthropic(

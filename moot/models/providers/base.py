@@ -9,6 +9,7 @@ from typing import Any, Literal
 from urllib.parse import urlsplit
 
 from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage
 from langchain_core.runnables import Runnable
 
 from moot.models.catalog import Listing, listing
@@ -19,6 +20,7 @@ from moot.settings.services import PROVIDERS
 # Too large an assumption is corrected by the server's error. Too small a one cuts documents short.
 UNKNOWN_WINDOW = 1_000_000
 CONNECT_SECONDS = 15
+MOST_SEARCHES = 3  # In one request, where the provider takes a limit.
 # Nobody else has their weights, so any address that serves them is a gateway to a vendor's bill.
 _CLOSED_MODEL = re.compile(r"(^|/)(gpt-[3-9]|chatgpt|o\d\b|claude-|gemini-|grok-[3-9])")
 _PRIVATE_DOMAINS = (".localhost", ".local", ".internal", ".lan", ".home.arpa", ".svc", ".ts.net")
@@ -78,6 +80,21 @@ class RequestOptions:
     streams: bool
     refused: frozenset[str]
     """The names of the steps down that have been taken."""
+    searches: bool = False
+
+
+@dataclass(frozen=True)
+class WebSource:
+    url: str
+    text: str
+    """The page's own words if the provider gives them, or else its title."""
+
+
+@dataclass(frozen=True)
+class Searched:
+    searches: int
+    """How many are billed."""
+    sources: list[WebSource]
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,6 +159,13 @@ class Provider:
         """What marks the end of a prefix to cache. None where that is automatic or impossible."""
         return None
 
+    def search_arguments(self, endpoint: Endpoint) -> Arguments | None:
+        """What lets a request search the web. None where the provider has no search."""
+        return None
+
+    def searched(self, endpoint: Endpoint, reply: AIMessage) -> Searched:
+        raise NotImplementedError
+
     async def find_window(self, model: Any, endpoint: Endpoint) -> int | None:
         """Asks the server. It may raise anything."""
         return None
@@ -151,6 +175,10 @@ class Provider:
         if failure.kind == "unreachable" and not endpoint.is_hosted and endpoint.url:
             return f"Check that the server is running at {endpoint.url}."
         return None
+
+
+def blocks_of(reply: AIMessage) -> list[dict[str, Any]]:
+    return [it for it in reply.content if isinstance(it, dict)]
 
 
 def given(**values: Any) -> Arguments:

@@ -73,6 +73,8 @@ def _keep_extras(message: BaseMessage, sent: Any, usage: Any) -> None:
     reasoning = (sent or {}).get("reasoning_content") or (sent or {}).get("reasoning")
     if isinstance(reasoning, str):
         message.additional_kwargs["reasoning_content"] = reasoning
+    if annotations := (sent or {}).get("annotations"):
+        message.additional_kwargs["annotations"] = annotations
     if usage and (cost := _billed(usage)) is not None:
         message.response_metadata["cost"] = cost
 

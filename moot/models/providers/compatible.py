@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage
 
 from moot.models.failures import Failure
 from moot.models.providers.anthropic import CACHE_MARK
@@ -16,6 +17,8 @@ from moot.models.providers.base import (
     Endpoint,
     Provider,
     RequestOptions,
+    Searched,
+    WebSource,
     given,
 )
 
@@ -103,6 +106,16 @@ class OpenRouter(Compatible):
             body["reasoning"] = {"effort": effort}
         # Otherwise it may pick a host that ignores the schema or the cap.
         return body | {"provider": {"require_parameters": True}}
+
+    def search_arguments(self, endpoint: Endpoint) -> Arguments | None:
+        return {"extra_body": {"plugins": [{"id": "web"}]}}
+
+    def searched(self, endpoint: Endpoint, reply: AIMessage) -> Searched:
+        notes = reply.additional_kwargs.get("annotations") or ()
+        cited = [it["url_citation"] for it in notes if it.get("url_citation")]
+        return Searched(
+            1, [WebSource(it["url"], it.get("content") or it.get("title") or "") for it in cited]
+        )
 
     def cache_mark(self, model: Any, endpoint: Endpoint) -> Arguments | None:
         return CACHE_MARK if endpoint.model_id.lstrip("~").startswith("anthropic/") else None

@@ -6,9 +6,18 @@ from collections.abc import Sequence
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage
 
 from moot.models.failures import Failure
-from moot.models.providers.base import Arguments, Endpoint, Provider, RequestOptions, given
+from moot.models.providers.base import (
+    Arguments,
+    Endpoint,
+    Provider,
+    RequestOptions,
+    Searched,
+    WebSource,
+    given,
+)
 from moot.settings import uses_vertex
 
 # The client's own pool would queue all requests past 100, and drop a connection that waits 5 s
@@ -56,6 +65,17 @@ class Gemini(Provider):
             max_output_tokens=options.max_output_tokens,
             reasoning_effort=options.reasoning_effort,
         )
+
+    def search_arguments(self, endpoint: Endpoint) -> Arguments | None:
+        return None if "gemma" in endpoint.model_id else {"tools": [{"google_search": {}}]}
+
+    def searched(self, endpoint: Endpoint, reply: AIMessage) -> Searched:
+        grounding = reply.response_metadata.get("grounding_metadata") or {}
+        pages = [it["web"] for it in grounding.get("grounding_chunks") or () if it.get("web")]
+        sources = [WebSource(it.get("uri") or "", it.get("title") or "") for it in pages]
+        queries = len(grounding.get("web_search_queries") or ())
+        is_billed_once = endpoint.model_id.startswith("gemini-2")
+        return Searched(min(queries, 1) if is_billed_once else queries, sources)
 
     def advice(self, endpoint: Endpoint, failure: Failure) -> str | None:
         if failure.kind != "quota" or not _FREE_TIER.search(failure.details):

@@ -5,8 +5,19 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage
 
-from moot.models.providers.base import Arguments, Endpoint, Provider, RequestOptions, given
+from moot.models.providers.base import (
+    MOST_SEARCHES,
+    Arguments,
+    Endpoint,
+    Provider,
+    RequestOptions,
+    Searched,
+    WebSource,
+    blocks_of,
+    given,
+)
 from moot.models.providers.compatible import Compatible, response_format
 
 _OPENAIS_MODEL = re.compile(r"gpt-[3-9]|chatgpt|o\d\b")
@@ -29,7 +40,8 @@ class OpenAI(Compatible):
         return model  # type: ignore[no-any-return]
 
     def arguments(self, model: Any, options: RequestOptions) -> Arguments:
-        if model._use_responses_api({}):  # Some models are served by no other.
+        # Some models, and every search, are served by no other API.
+        if options.searches or model._use_responses_api({}):
             arguments = given(
                 response_format=response_format(options),
                 temperature=options.temperature,
@@ -48,6 +60,18 @@ class OpenAI(Compatible):
     def cache_mark(self, model: Any, endpoint: Endpoint) -> Arguments | None:
         takes_marks = self.profile(model, endpoint).get("cache", {}).get("explicit")
         return {"prompt_cache_breakpoint": {"mode": "explicit"}} if takes_marks else None
+
+    def search_arguments(self, endpoint: Endpoint) -> Arguments | None:
+        limits = {"max_tool_calls": MOST_SEARCHES, "store": False}
+        return None if self is ANY_SERVER else {"tools": [{"type": "web_search"}], **limits}
+
+    def searched(self, endpoint: Endpoint, reply: AIMessage) -> Searched:
+        blocks = blocks_of(reply)
+        cited = [it for block in blocks for it in block.get("annotations") or () if it.get("url")]
+        calls = [it for it in blocks if it.get("type") == "web_search_call"]
+        # Opening a page that a search found is free.
+        searches = sum((it.get("action") or {}).get("type", "search") == "search" for it in calls)
+        return Searched(searches, [WebSource(it["url"], it.get("title") or "") for it in cited])
 
 
 ANY_SERVER = OpenAI("openai", hosting="either")

@@ -1,0 +1,1 @@
+"""What members may call before they draft."""

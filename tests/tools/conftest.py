@@ -1,0 +1,1 @@
+from tests.vendors.fixtures import vendor  # noqa: F401
