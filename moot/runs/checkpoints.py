@@ -10,6 +10,7 @@ from typing import Any
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 
+from moot.runs.attachments import TextReferences
 from moot.runs.database import Statement
 
 Read = Callable[..., Awaitable[Any]]
@@ -42,6 +43,8 @@ class Drafting(BaseCheckpointSaver[str]):
 
 
 class Checkpointer(BaseCheckpointSaver[str]):
+    references = TextReferences()
+
     def __init__(self, read: Read, drafter: Drafting, commit: Commit) -> None:
         super().__init__(serde=drafter.serde)
         self._read, self._drafter, self._commit = read, drafter, commit
@@ -59,12 +62,14 @@ class Checkpointer(BaseCheckpointSaver[str]):
         return self._drafter.get_next_version(current, channel)
 
     async def aget_tuple(self, config: Any) -> Any:
-        return await self._read("get_tuple", config=config)
+        return self.references.with_texts(await self._read("get_tuple", config=config))
 
     async def aget_delta_channel_history(self, *, config: Any, channels: Sequence[str]) -> Any:
-        return await self._read("get_delta_channel_history", config=config, channels=channels)
+        history = await self._read("get_delta_channel_history", config=config, channels=channels)
+        return self.references.with_texts(history)
 
     async def aput(self, config: Any, checkpoint: Any, metadata: Any, new_versions: Any) -> Any:
+        checkpoint = self.references.without_texts(checkpoint)
         saved = self._drafter.put(config, checkpoint, metadata, new_versions)
         await self._commit(self._drafter.drafted)
         return saved
@@ -72,7 +77,9 @@ class Checkpointer(BaseCheckpointSaver[str]):
     async def aput_writes(
         self, config: Any, writes: Any, task_id: str, task_path: str = ""
     ) -> None:
-        self._drafter.put_writes(config, writes, task_id, task_path)
+        self._drafter.put_writes(
+            config, self.references.without_texts(list(writes)), task_id, task_path
+        )
         await self._commit(self._drafter.drafted)
 
     def erasure(self, thread_id: str) -> list[Statement]:

@@ -58,6 +58,9 @@ MIGRATIONS = [
         "ALTER TABLE runs ADD COLUMN decided_by TEXT",
         "ALTER TABLE runs ADD COLUMN follows TEXT",
         "CREATE INDEX runs_by_followed ON runs (follows) WHERE follows IS NOT NULL",
+        "CREATE TABLE attachment_texts (digest TEXT PRIMARY KEY, text TEXT NOT NULL)",
+        # Apart from the text, which SQLite would write anew with each change of the count.
+        "CREATE TABLE attachment_uses (digest TEXT PRIMARY KEY, runs INTEGER NOT NULL)",
     ],
 ]
 FORMAT = len(MIGRATIONS)

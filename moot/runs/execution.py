@@ -11,6 +11,7 @@ from moot import settings
 from moot.errors import MaxCostError, MootError, StoreError
 from moot.protocol.transcript import AbsenceEntry, CallEntry, from_wire, read
 from moot.result import Pause, Result
+from moot.runs.attachments import TextReferences
 from moot.runs.database import FORMAT, Row, Statement
 from moot.runs.journal import Journal, RunLostError
 from moot.runs.packing import StoredEvent, encode
@@ -102,7 +103,8 @@ class Execution:
             self.journal.commit, self.journal.flush
         )
         graph = graph.copy({"checkpointer": saver})
-        request = {**json.loads(inputs["request"]), "run_id": self._id}
+        request = {**inputs["request"], "run_id": self._id}
+        saver.references = TextReferences([it["text"] for it in request.get("attachments", ())])
         if self._run["updated_at"] != self._run["created_at"] or self._run["format"] < FORMAT:
             await self._recall()
         if self._run["format"] < FORMAT:

@@ -85,7 +85,7 @@ class Runs:
         if (expected := _estimate(plan, request)).cost > expected.max_cost:
             raise OverBudgetError(expected)
         stages = [it.name for it in plan.in_order()] if isinstance(plan, Workflow) else []
-        asked = request.model_dump_json()
+        asked = request.model_dump(mode="json")
         about: Row = {"question": request.question, "panel": plan.name}
         about["follows"] = request.moot_handover.get("follows")
         run = {"id": run_id, "owner": owner or "", "idempotency_key": idempotency_key, **about}
@@ -133,7 +133,7 @@ class Runs:
         return following(request, await self._request_of(follow_up), result)
 
     async def _request_of(self, run_id: str) -> Request:
-        return Request(**json.loads((await self.store.inputs(run_id))["request"]))
+        return Request(**(await self.store.inputs(run_id))["request"])
 
     def _detachment(self, plan: Plan) -> Row:
         return {"detached": int(self.dispatcher.detaches(plan, self._detached))}
@@ -165,7 +165,8 @@ class Runs:
             if is_changed:
                 log.warning("The run `%s` is %s, so no model is asked.", run_id, run["status"])
             return last.id - 1
-        plan = plan_to_resume((await self.store.inputs(run_id))["plan"], plan, overrides)
+        stored = await self.store.inputs(run_id, with_request=False)
+        plan = plan_to_resume(stored["plan"], plan, overrides)
         check_tools(plan)
         if is_idle:
             await self.store.replace_plan(run_id, dump_plan(plan))

@@ -14,6 +14,7 @@ from typing import Any
 
 from moot.errors import RunNotFoundError
 from moot.result import DecidedBy, Record, Result, Status
+from moot.runs.attachments import release, stored_apart, with_texts
 from moot.runs.database import FORMAT, Database, Row, Statement
 from moot.runs.feeds import Feeds
 from moot.runs.packing import StoredEvent, encode, pack, unpack
@@ -50,7 +51,7 @@ class Store:
         await self.feeds.close()
         await self.database.close()
 
-    async def add(self, run: Row, plan: str, request: str, started: Mapping[str, Any]) -> bool:
+    async def add(self, run: Row, plan: str, request: Row, started: Mapping[str, Any]) -> bool:
         """False if the id or the idempotency key is taken."""
         now = time.time()
         row = {name: storable(it) if isinstance(it, str) else it for name, it in run.items()}
@@ -60,9 +61,11 @@ class Store:
         row["stamp"] = next(self._stamps)
         row["question"] = one_line(row["question"], PREVIEW_CHARACTERS)
         insert = f"INSERT INTO runs ({', '.join(row)}) VALUES ({_marks(row)})"
+        asked, texts = stored_apart(request)
         added = await self.database.transact(
             (f"{insert} ON CONFLICT DO NOTHING", list(row.values())),
-            ("INSERT INTO run_inputs VALUES (?, ?, ?)", (run["id"], plan, request)),
+            ("INSERT INTO run_inputs VALUES (?, ?, ?)", (run["id"], plan, asked)),
+            *texts,
             *_append(run["id"], [started]),
         )
         return added or await self._bears(run["id"], row["stamp"])
@@ -96,10 +99,12 @@ class Store:
             (f"{change} id = ?", (key, owner, run_id)),
         )
 
-    async def inputs(self, run_id: str) -> Row:
+    async def inputs(self, run_id: str, with_request: bool = True) -> Row:
+        """The `plan` as it is stored, and the fields of the `request`."""
         sql = "SELECT plan, request FROM run_inputs WHERE run_id = ?"
         for row in await self.database.query(sql, (run_id,)):
-            return row
+            request = await with_texts(self.database, row["request"]) if with_request else None
+            return row | {"request": request}
         raise RunNotFoundError(f"The run `{run_id}` has been erased.")
 
     async def replace_plan(self, run_id: str, plan: str) -> None:
@@ -227,11 +232,15 @@ class Store:
         return [row["id"] for row in await self.database.query(sql, (moment, moment))]
 
     async def erase(self, run_id: str, unless_changed_since: float = float("inf")) -> bool:
+        sql = "SELECT created_at, request FROM runs JOIN run_inputs ON run_id = id WHERE id = ?"
+        if not (found := await self.database.query(sql, (run_id,))):
+            return False
         erased = await self.database.transact(
             (
-                "UPDATE runs SET id = id WHERE id = ? AND updated_at < ?",
-                (run_id, unless_changed_since),
+                "UPDATE runs SET id = id WHERE id = ? AND created_at = ? AND updated_at < ?",
+                (run_id, found[0]["created_at"], unless_changed_since),
             ),
+            *release(found[0]["request"]),
             # Its follow-ups still quote the runs before it, so they must be found from those.
             (
                 "UPDATE runs SET follows = (SELECT follows FROM runs WHERE id = ?) "

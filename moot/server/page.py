@@ -82,10 +82,10 @@ async def request_of(run_id: str, gateway: TheGateway, owner: Owner) -> dict[str
     store = gateway.runs.store
     run = await store.run(run_id, owner)
     stored = await store.inputs(run_id)
-    request, plan = Request(**json.loads(stored["request"])), json.loads(stored["plan"])["plan"]
+    request, plan = Request(**stored["request"]), json.loads(stored["plan"])["plan"]
     fields = request.model_dump(include=Question.model_fields.keys() & Request.model_fields.keys())
     if run["follows"] and run["follows"] == request.moot_handover.get("follows"):
-        inherited = json.loads((await store.inputs(run["follows"]))["request"])["attachments"]
+        inherited = (await store.inputs(run["follows"]))["request"]["attachments"]
         own = [it for it in request.attachments if it not in inherited]
         fields |= {"follow_up": run["follows"], "history": [], "attachments": own}
     settings = {name: plan.get(name) for name in ("brief", "debate", "sure")}
