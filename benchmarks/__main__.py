@@ -18,6 +18,7 @@ NAMES = (
     "a2a",
     "cluster",
     "local",
+    "clause",
 )
 TAKES_DATA = ("guard", "answers", "calibration")
 

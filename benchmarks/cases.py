@@ -11,6 +11,7 @@ KINDS = ("agreed", "split", "open")
 OPTIONS = ["Postgres", "MongoDB"]
 ANSWER_WORDS = 200
 CRITIQUE_WORDS = 80
+QUOTES = 3
 _VOCABULARY = re.findall(
     r"\w+",
     "the team should keep its orders in one store and measure cost before any move since growth "
@@ -66,6 +67,11 @@ def reply(prompt: str, schema: dict[str, Any] | None, seats: dict[str, int]) -> 
         "rejected": [{"proposal": it, "why": prose(10)} for it in list(rivals.values())[1:]],
         "next_steps": [prose(8)],
     }
+    if "findings" in schema["properties"] and asked.phase != "critique":
+        sentences = re.findall(r"[A-Z][a-z]+(?: [a-z]+){20}", prompt)
+        quotes = random.Random(seat).sample(sentences, min(QUOTES, len(sentences)))
+        fields["findings"] = [{"quote": it, "source": "", "text": prose(12, it)} for it in quotes]
+        fields["summary"] = prose(40)
     if asked.phase == "analyze":
         kind = identify(prompt)[1]
         options = schema["properties"]["position"].get("enum")

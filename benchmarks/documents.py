@@ -1,4 +1,4 @@
-"""Time reading and ranking for each kind of document: python -m benchmarks.documents"""
+"""Time each kind of document, and whole runs on large ones: python -m benchmarks.documents"""
 
 import argparse
 import html
@@ -7,11 +7,13 @@ import json
 import os
 import random
 import statistics
+import subprocess
+import sys
 import tempfile
 import textwrap
 import time
 import tracemalloc
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from email.message import EmailMessage
 from functools import partial
 from itertools import accumulate
@@ -22,11 +24,21 @@ import openpyxl
 import pptx
 from reportlab.pdfgen.canvas import Canvas
 
+from benchmarks import machine, print_table
+from benchmarks.provider import Provider
 from moot.documents import read_bytes, read_files, select_passages
 
 BUDGET = 3000
 FACT = "The penalty for late delivery is 4,200 euros a week."
 QUESTION = "What are the penalties if they deliver late?"
+# From a small process, since a child's peak of memory starts at its parent's.
+_TIMED = """
+import resource, subprocess, sys, time
+start = time.monotonic()
+subprocess.run(sys.argv[1:])
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.monotonic() - start, used.ru_utime + used.ru_stime, used.ru_maxrss, file=sys.stderr)
+"""
 
 
 def paragraphs(size: int) -> list[str]:
@@ -169,10 +181,41 @@ def measure_folder(count: int) -> str:
     return f"{count} files: {statistics.median(times[1:]) * 1000:.0f} ms and {most} MB"
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--kb", type=int, nargs="+", default=[100, 1000], help="sizes of text")
-    sizes = parser.parse_args().kb
+def whole_run(name: str, files: dict[str, bytes], *flags: str) -> list[str]:
+    """`moot ask` in a process of its own, with five members who differ and reply at once."""
+    with Provider() as provider, tempfile.TemporaryDirectory() as root:
+        (folder := Path(root, "attached")).mkdir()
+        for file, content in files.items():
+            (folder / file).write_bytes(content)
+        command = [sys.executable, "-m", "moot", "ask", QUESTION, "--attach", str(folder), *flags]
+        command += ["--max-cost", "1000", "--json"]
+        done = subprocess.run(
+            [sys.executable, "-c", _TIMED, *command],
+            env=provider.environment(f"{root}/home"),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+        )
+        result = json.loads(done.stdout or "{}")
+        if result.get("coverage") != 1 or not result["evidence"]:
+            raise SystemExit(f"The run on {name} did not read and quote all of it.")
+        seconds, cpu, kilobytes = map(float, done.stderr.split()[-3:])
+        (account,) = provider.accounts.values()
+        stored = sum(it.stat().st_size for it in Path(root, "home").glob("moot.db*"))
+    times = [f"{it:.1f}" for it in (seconds, cpu)]
+    sizes = [f"{kilobytes / 1024:.0f}", f"{stored / 1e6:.1f}"]
+    return [name, str(account.calls), f"{account.prompt_tokens:,}", *times, *sizes]
+
+
+def whole_runs(sizes: list[int]) -> Iterator[list[str]]:
+    for size in sizes:
+        yield whole_run(f"{size:,} KB", {"a.txt": as_lines("{text}\n", paragraphs(size * 1000))})
+    texts = paragraphs(1_000_000)
+    files = {f"{n}.py": as_lines("# {text}\n", texts[n::500]) for n in range(500)}
+    yield whole_run("500 files, 1,000 KB", files)
+    yield whole_run("The same, 32,000-token window", files, "--context-window", "32000")
+
+
+def time_kinds(sizes: list[int]) -> None:
     samples = [paragraphs(size * 1000) for size in sizes]
     print("CPU milliseconds to read / to rank / MB held while reading\n")
     print("| Kind |", " | ".join(f"{size:,} KB" for size in sizes), "|")
@@ -180,7 +223,18 @@ def main() -> None:
     for kind, (name, write) in KINDS.items():
         print(f"| {kind} |", " | ".join(measure(name, write(texts)) for texts in samples), "|")
     print("\nA folder of", ", ".join(map(measure_folder, (50, 500, 1000))))
-    print(f"\n{os.cpu_count()} cores, load average {os.getloadavg()[0]:.1f}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--kb", type=int, nargs="+", default=[100, 1000], help="sizes of text")
+    parser.add_argument("--only-runs", action="store_true", help="leave out the kinds of file")
+    sizes = (options := parser.parse_args()).kb
+    if not options.only_runs:
+        time_kinds(sizes)
+    header = ["Attached", "Calls", "Tokens sent", "Seconds", "CPU seconds", "Peak MB", "Stored MB"]
+    print_table("Whole runs", header, whole_runs(sizes))
+    print(f"\n{machine()}")
 
 
 if __name__ == "__main__":
