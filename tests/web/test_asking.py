@@ -148,6 +148,31 @@ def test_a_calibrated_jury_gives_its_chance_and_says_when_it_is_too_low(page, si
     expect(figure(page, "Chance")).to_contain_text(f"{int(chance * 1000) / 10}%")
 
 
+def test_a_typed_answer_is_asked_for_and_shown_exactly(page, model):
+    numbers = iter([1200, 1210])
+    model.behave = lambda asked: asked.phase == "analyze" and {"position": next(numbers, 1200)}
+    page.goto("/")
+    question(page).fill("What does it cost?")
+    page.get_by_role("radio", name="Jury").check()
+    press(page, "Settings")
+    page.get_by_label("Answer type").select_option("A number")
+    press(page, "Ask")
+    expect(page.locator(".position")).to_have_text("1200")
+    expect(figure(page, "numbers")).to_contain_text("1,200 to 1,210")
+
+    model.behave = lambda asked: asked.phase == "analyze" and {"position": {"id": 2**53 + 1}}
+    page.goto(page.url + "/edit")
+    press(page, "Settings 1")
+    page.get_by_label("The JSON Schema").fill("{")
+    press(page, "Ask")
+    expect(page.get_by_role("alert")).to_contain_text("The schema is not JSON")
+    schema = '{"type": "object", "properties": {"id": {"type": "integer"}}, "required": ["id"]}'
+    page.get_by_label("The JSON Schema").fill(schema)
+    press(page, "Ask")
+    expect(page.locator(".position pre")).to_have_text('{ "id": 9007199254740993 }')
+    expect(page.locator(".outcome")).to_contain_text("id: 100%")
+
+
 def test_a_lost_response_starts_no_second_run(page, site):
     def lose_the_response(route):
         route.fetch()

@@ -55,6 +55,22 @@ export function composer(draft, { label, placeholder, action, panelOf, followUp,
     bound("require", "input", { type: "text" }),
   );
   const debate = check("debate", "Let a split jury debate");
+  const types = Object.entries({
+    "": "Text",
+    number: "A number",
+    schema: "JSON that fits a schema",
+  });
+  const type = bound(
+    "type",
+    "select",
+    {},
+    types.map(([value, name]) => h("option", { value }, name)),
+  );
+  const schema = h(
+    "label.field",
+    "The JSON Schema",
+    bound("schema", "textarea", { spellcheck: "false" }),
+  );
   const options = foldout("list", "Options", [
     h(
       "label.field",
@@ -63,6 +79,8 @@ export function composer(draft, { label, placeholder, action, panelOf, followUp,
     ),
   ]);
   const settings = foldout("sliders", "Settings", [
+    h("label.check", "Answer type", type),
+    schema,
     check("ask_me", "Ask me if they can't agree"),
     check("brief", "Skip the write-up, and answer with the winning draft"),
     check("skim", "Read only passages of what is too long to read at once"),
@@ -103,12 +121,14 @@ export function composer(draft, { label, placeholder, action, panelOf, followUp,
     }
     options.count(lines(fields.options).length);
     settings.count(
-      [...controls].filter(([field, [it]]) => settings.element.contains(it) && fields[field])
-        .length,
+      [...controls].filter(
+        ([field, [it]]) => settings.element.contains(it) && field !== "schema" && fields[field],
+      ).length,
     );
     // One that is set stays in view, for the server to refuse rather than be dropped unseen.
     sure.hidden = !(panelOf()?.calibrated || fields.sure);
     required.hidden = !(fields.options || fields.require);
+    schema.hidden = fields.type !== "schema";
     debate.hidden = !(panelOf()?.jury || fields.debate);
     cap.placeholder = panelOf()?.max_cost ?? "";
     drawAttachments(files, draft, () => attach[0].focus());
@@ -131,6 +151,7 @@ export function composer(draft, { label, placeholder, action, panelOf, followUp,
       panel: panelOf()?.name ?? fields.panel,
       follow_up: followUp ?? fields.follow_up,
       history: fields.history,
+      answer_type: answerType(fields),
       require: fields.require?.trim() || undefined,
       ...Object.fromEntries(
         ["ask_me", "brief", "debate", "skim"].map((it) => [it, Boolean(fields[it])]),
@@ -178,6 +199,14 @@ export function composer(draft, { label, placeholder, action, panelOf, followUp,
   draft.onchange = draw;
   draw();
   return { element: form, draw, focus: () => question.focus() };
+}
+
+function answerType({ type, schema }) {
+  try {
+    return type === "schema" ? JSON.parse(schema ?? "") : type || undefined;
+  } catch (error) {
+    throw new Error(`The schema is not JSON: ${error.message}.`);
+  }
 }
 
 function number(text, limit, advice) {

@@ -43,13 +43,15 @@ export function editView(id) {
 
   async function recall(served) {
     if (draft.fields.isRecalled) return;
-    const { attachments, options, max_cost, sure, blocked, ...fields } = await runRequest(id);
+    const { attachments, options, max_cost, sure, blocked, answer_type, ...fields } =
+      await runRequest(id);
     const cap = served.find((it) => it.name === fields.panel)?.max_cost;
     draft.set({
       ...fields,
       options: options.join("\n"),
       max_cost: max_cost && max_cost < cap ? `${max_cost}` : "",
       sure: sure ? `${+(sure * 100).toFixed(6)}` : "",
+      ...(answer_type && { type: "schema", schema: JSON.stringify(answer_type, null, 2) }),
       isRecalled: true,
     });
     attachTexts(draft, attachments, blocked ? [blocked, ...blocked.others] : []);

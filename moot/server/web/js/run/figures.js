@@ -21,6 +21,7 @@ export function figures(run) {
   const shown = [
     hasPosition && chance(run),
     hasPosition && support(run),
+    spread(run),
     position && coverage(run),
     cost(run),
   ].filter(Boolean);
@@ -56,6 +57,18 @@ function support(run) {
     [`${held} of ${drafts.length}`, dots],
     support === null ? "members held it at the end" : "members chose it independently",
     from,
+  );
+}
+
+function spread({ result: { spread } }) {
+  const shown = (it) => it.toLocaleString("en", { maximumSignificantDigits: 15 });
+  return (
+    spread &&
+    figure(
+      "The members' numbers",
+      `${shown(spread.low)} to ${shown(spread.high)}`,
+      `with a median of ${shown(spread.median)}`,
+    )
   );
 }
 

@@ -3,7 +3,7 @@
 import { coded, folded, h, labelled } from "../dom.js";
 import { icon } from "../icons.js";
 import { inline, markdown } from "../markdown.js";
-import { counted, ending, titled } from "../words.js";
+import { counted, ending, percent, titled } from "../words.js";
 import { caveats } from "./caveats.js";
 import { dissenters, figures } from "./figures.js";
 import { point } from "./findings.js";
@@ -17,6 +17,7 @@ const STOPS = {
   cannot_decide: "Most members could not decide.",
   unsure: "The jury was not as sure as it was asked to be.",
   max_cost: "It reached the most that it may spend.",
+  far_apart: "Most members' numbers were far apart.",
   no_quorum: "Too few of the members' models answered.",
 };
 
@@ -88,15 +89,24 @@ export function outcome(run, resume) {
 export const positionHeading = (text) =>
   h(text.length > LONG_POSITION ? "h3.position.long" : "h3.position", inline(text));
 
+function structured(json) {
+  // Its numbers stay as they were written, which JavaScript's own might not.
+  const exact = (_, value, { source }) =>
+    typeof value === "number" ? JSON.rawJSON(source) : value;
+  const indented = JSON.stringify(JSON.parse(json, exact), null, 2);
+  return h("div.prose.position.long", h("pre", { tabindex: 0 }, h("code", indented)));
+}
+
 function decision(run) {
   const { status, position, answer, reason, review, missing, ...result } = run.result;
   const isDecided = status === "decided";
-  const isLeading = result.stop_reason === "unsure" && Boolean(position);
+  const isLeading = ["unsure", "far_apart"].includes(result.stop_reason) && Boolean(position);
   const blocking = result.requirement?.blocking ?? [];
   const text = answer && answer !== position && markdown(answer);
   return [
     isLeading && h("p.muted.leading", "The leading answer, which was not taken"),
-    (isDecided || isLeading) && positionHeading(position),
+    (isDecided || isLeading) &&
+      (result.value instanceof Object ? structured(position) : positionHeading(position)),
     labelled(
       `What blocks “${result.requirement?.option}”`,
       blocking.length > 0 &&
@@ -108,6 +118,10 @@ function decision(run) {
     isDecided || isLeading
       ? text && h("div.answer", text)
       : labelled("The answer that was not accepted", text),
+    labelled(
+      "Support by field",
+      Object.entries(result.field_support).map(([name, it]) => `${name}: ${percent(it)}`),
+    ),
     labelled("What the panel is missing", missing.map(inline)),
     labelled("The decider's reason", reason && markdown(reason)),
     review && labelled(`Rated ${review.rating} of 5 by the reviewer`, markdown(review.explanation)),
