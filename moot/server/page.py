@@ -14,7 +14,7 @@ from moot.guards.request import Request
 from moot.protocol.phases import TITLES
 from moot.protocol.transcript import from_wire
 from moot.result import Result
-from moot.runs import RunSummary, StoredEvent
+from moot.runs import Plan, RunSummary, StoredEvent
 from moot.runs.followups import follow_ups
 from moot.runs.packing import encode
 from moot.server.question import Question, Untrusted, Upload, attachments_of, in_reader
@@ -88,9 +88,15 @@ async def request_of(run_id: str, gateway: TheGateway, owner: Owner) -> dict[str
         inherited = (await store.inputs(run["follows"]))["request"]["attachments"]
         own = [it for it in request.attachments if it not in inherited]
         fields |= {"follow_up": run["follows"], "history": [], "attachments": own}
-    settings = {name: plan.get(name) for name in ("brief", "debate", "sure")}
-    settings |= {"panel": run["panel"], "max_cost": plan["limits"].get("max_cost")}
-    return fields | settings | {"blocked": (await gateway.runs.get(run_id)).blocked}
+    fields |= _settings(plan, gateway.plans.get(run["panel"]) or gateway.plan(None))
+    return fields | {"panel": run["panel"], "blocked": (await gateway.runs.get(run_id)).blocked}
+
+
+def _settings(stored: dict[str, Any], served: Plan) -> dict[str, Any]:
+    """Only those that are not the served panel's own, which must not pass to another panel."""
+    names, cap = ("brief", "debate", "sure"), stored["limits"].get("max_cost")
+    changed = {it: stored.get(it) for it in names if stored.get(it) != getattr(served, it, None)}
+    return changed | ({"max_cost": cap} if cap and cap < served.limits.max_cost else {})
 
 
 @router.post("/read/file")

@@ -41,15 +41,14 @@ export function editView(id) {
     " is kept.",
   ];
 
-  async function recall(served) {
+  async function recall() {
     if (draft.fields.isRecalled) return;
     const { attachments, options, max_cost, sure, blocked, answer_type, ...fields } =
       await runRequest(id);
-    const cap = served.find((it) => it.name === fields.panel)?.max_cost;
     draft.set({
       ...fields,
       options: options.join("\n"),
-      max_cost: max_cost && max_cost < cap ? `${max_cost}` : "",
+      max_cost: `${max_cost ?? ""}`,
       sure: sure ? `${+(sure * 100).toFixed(6)}` : "",
       ...(answer_type && { type: "schema", schema: JSON.stringify(answer_type, null, 2) }),
       isRecalled: true,
@@ -116,7 +115,7 @@ function view(draft, title, lead, recall) {
     try {
       served = await panels();
       refreshHistory(); // A key may have just been given.
-      await recall?.(served);
+      await recall?.();
       fill(
         picker,
         served.map((it) => choice(it, () => draft.set({ panel: it.name }))),
