@@ -65,6 +65,9 @@ def test_a_question_is_said_to_stay_only_if_it_surely_does(monkeypatch):
     assert of("anthropic:claude-sonnet-4-5") == ["api.anthropic.com"]
     assert of("ollama:llama3", base_url="http://gpu.example:11434") == ["gpu.example"]
     assert of("openai:gpt-5", base_url=own) and of("ollama:big:120b-cloud") and of(f"a2a:{own}")
+    assert of("local:tiny", tools=["calculator", "documents"]) == []
+    assert of("local:tiny", tools=["https://wiki.example/mcp"]) == ["wiki.example"]
+    assert of("local:tiny", tools=[own]) and of("local:tiny", tools=[{"command": "orders"}])
     monkeypatch.setenv("LANGSMITH_TRACING", "true")
     monkeypatch.setenv("LANGSMITH_API_KEY", "a-key")
     assert of("local:tiny") == ["LangSmith"]
