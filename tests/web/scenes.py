@@ -27,6 +27,11 @@ PANELS = {
         members = [{name = "gpt", role = "Banker", model = "GPT"}]
         limits = {call_timeout = 1.5}
     """,
+    "equipped": """
+        tools = ["calculator", "web"]
+        members = [{name = "elder", role = "Elder", model = "CLAUDE"}, {name = "b", role = "Clerk"}]
+        limits = {hedge = false}
+    """,
     "private": 'members = [{name = "llama", role = "Clerk", model = "ollama:llama3"}]',
 }
 WORKFLOWS = {

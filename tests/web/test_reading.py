@@ -1,11 +1,14 @@
 """Watching a run and reading its decision."""
 
 import re
+import threading
 
 from playwright.sync_api import expect
 
 from tests.evidence.readers import CLAUSE, contract, finding
 from tests.standin import gemini_error
+from tests.tools.researchers import step
+from tests.vendors.server import Says
 from tests.web.acts import PHONE, assert_accessible, figure, headline, open_debate, press, question
 from tests.web.scenes import DISPUTE, QUESTION, databases, deadlock
 
@@ -207,6 +210,37 @@ def test_one_click_on_a_claim_shows_its_passage(page, site, model):
     assert_accessible(page)
 
 
+def test_tool_calls_show_live_and_open_on_their_results(page, site, model, vendors):
+    (claude, _), freed, source = vendors, threading.Event(), "https://rates.example/today"
+    calls = [("calculator", "12*15*10"), ("web", "The rate?"), ("web", "The fee?")]
+
+    def behave(asked):
+        if asked.searches:
+            freed.wait(60)
+            return Says("It is 4.2%.", sources=(source,) * ("The rate?" in asked.prompt))
+        return asked.phase == "research" and step(*calls)
+
+    claude.behave = behave
+    page.goto(site.ask(panel="equipped"))
+    elder = page.locator(".member", has_text="Elder")
+    expect(page.locator(".progress")).to_contain_text("Drafting1 of 2 in")
+    expect(elder.locator("li", has_text="The rate?")).to_contain_text("Running")
+    elder.get_by_text("12*15*10").click()
+    expect(elder.locator(".passage")).to_contain_text("12*15*10 = 1800")
+    assert_accessible(page)
+
+    freed.set()
+    expect(page.locator(".caveats li")).to_have_text(
+        "In the research of Elder: The tool web failed. The search gave no sources."
+    )
+    expect(elder.locator(".said .passage")).to_be_visible()
+    expect(elder.locator(".calls > li")).to_have_count(3)
+    expect(elder.locator("li", has_text="The fee?")).to_contain_text("No result")
+    elder.get_by_text("The rate?").first.click()
+    expect(elder.get_by_role("link", name=source)).to_have_attribute("href", source)
+    expect(page.locator(".findings")).to_contain_text("12*15*10 = 1800")
+
+
 def test_a_long_document_is_read_in_parts_or_its_banner_says_how_much(page, site, model):
     model.flowing.clear()
     page.goto(site.ask(panel="narrow", attachments=[contract(300)]))
@@ -263,8 +297,8 @@ def test_32_members_and_long_words_on_a_phone(page, site, model):
     expect(headline(page)).to_be_in_viewport()
     expect(figure(page, "Support")).to_contain_text("31 of 32")
     expect(figure(page, "Cost")).to_be_in_viewport()
-    page.get_by_text("The end.").scroll_into_view_if_needed()
-    expect(page.get_by_text("The end.")).to_be_in_viewport()
+    page.locator(".answer").get_by_text("The end.").scroll_into_view_if_needed()
+    expect(page.locator(".answer").get_by_text("The end.")).to_be_in_viewport()
     open_debate(page)
     expect(page.locator(".member.heard")).to_have_count(32)
     assert_accessible(page)

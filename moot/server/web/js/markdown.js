@@ -50,7 +50,8 @@ const BUILDERS = {
 
 const built = (tokens) => tokens.map((it) => (BUILDERS[it.type] ?? (() => it.raw))(it));
 
-function link({ href, raw }, content) {
+/** Only to the web or to mail: anything else stays as it was written. */
+export function link({ href, raw }, content) {
   const attributes = { href, title: href, target: "_blank", rel: "noopener noreferrer" };
   return LINK.test(href) ? h("a", attributes, content) : raw;
 }

@@ -23,7 +23,9 @@ export function caveats(run) {
     (it) => `${it.phase} ${it.absent}`,
   );
   const omissions = Map.groupBy(
-    entries.flatMap(({ sender, omitted = [] }) => omitted.map((note) => ({ sender, note }))),
+    entries.flatMap(({ sender, phase, omitted = [] }) =>
+      omitted.map((note) => ({ sender, phase, note })),
+    ),
     (it) => it.note,
   );
   const unread = Map.groupBy(
@@ -60,9 +62,10 @@ export function caveats(run) {
         coded(same[0].absent),
       );
     }),
-    ...[...omissions].map(([note, same]) =>
-      line(`Not shown to ${names(same.map((it) => it.sender))}:`, note),
-    ),
+    ...[...omissions].map(([note, same]) => {
+      const where = same[0].phase === "research" ? "In the research of" : "Not shown to";
+      return line(`${where} ${names(same.map((it) => it.sender))}:`, coded(note));
+    }),
     ...run.omitted.map((note) => line("Not shown to the panel:", note)),
     tied && line("A tie was drawn by lot."),
     not_consulted.length &&

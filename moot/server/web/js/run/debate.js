@@ -31,9 +31,13 @@ export class Debate {
   }
 
   round({ phase, turn }) {
+    if (phase === "research") phase = "analyze"; // Each member goes on to draft in its own time.
     let round = this.rounds.find((it) => it.phase === phase && it.turn === turn);
     if (!round) {
-      const byMember = ["replies", "ballots", "texts", "waits"].map((it) => [it, new Map()]);
+      const byMember = ["replies", "ballots", "research", "texts", "waits"].map((it) => [
+        it,
+        new Map(),
+      ]);
       round = { phase, turn, asked: new Set(), ...Object.fromEntries(byMember) };
       this.rounds.push(round);
     }
@@ -62,12 +66,21 @@ export class Debate {
     waits.delete(member);
   }
 
+  /** A step or a tool's call. A call's entry takes the place of the event that announced it. */
+  research(member, item) {
+    const { research } = this.round(item);
+    // Not by id: a call that a crash cut off is made again under another.
+    const isOther = (it) => (item.tool ? it.tool !== item.tool || it.input !== item.input : true);
+    research.set(member, [...(research.get(member) ?? []).filter(isOther), item]);
+  }
+
   hear(entry) {
     const { asked, replies, ballots, texts, waits } = this.round(entry);
     const { sender, kind } = entry;
     asked.add(sender);
     texts.delete(sender);
     waits.delete(sender);
+    if (entry.phase === "research") return this.research(sender, entry);
     if (entry.part) return this.#hearPart(entry, replies);
     if (kind === "ballot") ballots.set(sender, entry);
     if (entry.retried) {
@@ -123,7 +136,9 @@ export class Debate {
   }
 
   get entries() {
-    return this.rounds.flatMap((it) => [...it.replies.values()]).flatMap((it) => it.parts ?? it);
+    return this.rounds
+      .flatMap((it) => [...it.research.values(), ...it.replies.values()])
+      .flatMap((it) => it.parts ?? it);
   }
 
   get drafts() {

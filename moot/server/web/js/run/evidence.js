@@ -2,12 +2,12 @@
 
 import { disclosure, h } from "../dom.js";
 import { icon } from "../icons.js";
-import { inline } from "../markdown.js";
+import { link } from "../markdown.js";
 
 const locationOf = ({ source, place }) => [source, place].filter(Boolean).join(", ");
 
 /** `ids` are those of its evidence. `about` goes under it, before their sources. */
-export function claim(run, text, ids, about) {
+export function claim(run, content, ids, about, remembered) {
   const passages = ids.map((it) => run.evidence.get(it)).filter(Boolean);
   const [first, ...more] = passages;
   const sources =
@@ -18,15 +18,16 @@ export function claim(run, text, ids, about) {
       locationOf(first),
       more.length > 0 && ` and ${more.length} more`,
     );
-  const said = [inline(text), (about || sources) && h("span.about.muted", about, sources)];
+  const said = [content, (about || sources) && h("span.about.muted", about, sources)];
   return first
-    ? disclosure("details.claim", said, () => h("div", passages.map(passage)))
+    ? disclosure("details.claim", said, () => h("div", passages.map(passage)), remembered)
     : h("div.claim", said);
 }
 
 /** A quote is marked within what stands round it. A tool's result has nothing round it. */
-export function passage({ text, surroundings = "", ...where }) {
+function passage({ text, surroundings = "", ...where }) {
   const at = surroundings.indexOf(text);
+  const location = locationOf(where);
   const marked =
     at < 0
       ? text
@@ -35,7 +36,7 @@ export function passage({ text, surroundings = "", ...where }) {
     "figure.passage",
     h("blockquote.verbatim", { dir: "auto", tabindex: 0 }, marked),
     at < 0 && surroundings && h("p.verbatim.muted", `In context:\n${surroundings}`),
-    h("figcaption.muted", locationOf(where)),
+    h("figcaption.muted", link({ href: where.source, raw: location }, location)),
   );
 }
 

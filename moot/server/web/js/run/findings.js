@@ -21,18 +21,25 @@ export function findings(run) {
       "Insights",
       unattributed.map((it) => h("li", inline(it))),
     ),
-    group("plain", "quote", "Other evidence", otherEvidence(run)),
+    group("plain", "quote", "Other evidence", otherEvidence(run), (it) => folded(it, "14rem")),
   ].filter(Boolean);
   return groups.length > 0 && h("div.findings.card", groups);
 }
 
-const group = (classes, symbol, title, items) =>
+const group = (classes, symbol, title, items, wrapped = (it) => it) =>
   items.length > 0 &&
-  h(`section.${classes}`, h("h2", { tabindex: -1 }, icon(symbol), title), h("ul", items));
+  h(
+    `section.${classes}`,
+    h("h2", { tabindex: -1 }, icon(symbol), title),
+    wrapped(h("ul.found", items)),
+  );
 
 export function point(run, { text, members, quotes }) {
   const names = members.map(run.nameOf);
-  return h("li", claim(run, text, quotes, h("span", { title: names.join(", ") }, listed(names))));
+  return h(
+    "li",
+    claim(run, inline(text), quotes, h("span", { title: names.join(", ") }, listed(names))),
+  );
 }
 
 /** What no point shows, but for the passages that were only noted while reading. */

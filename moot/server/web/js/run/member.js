@@ -5,6 +5,7 @@ import { inline, markdown } from "../markdown.js";
 import { avatar, pill, stance } from "../marks.js";
 import { counted, dollars, duration, percent } from "../words.js";
 import { claim } from "./evidence.js";
+import { toolCalls } from "./tools.js";
 
 const LIVE_CHARACTERS = 600;
 
@@ -20,12 +21,15 @@ export function memberRow(run, debate, round, member, memory) {
       h("span.muted", run.modelOf(member)),
     ),
   );
+  const calls = () => toolCalls(run, round, member, memory);
   const row = (state, ...content) =>
-    h(`li.member.${state}`, h("div.line", who, h("div.gist", content)));
+    h(`li.member.${state}`, h("div.line", who, h("div.gist", calls(), content)));
 
   if (!entry && run.result)
     return row("idle", h("p.muted", "Did not finish"), h("div.live", { inert: true }));
+  const pending = `${member} is at work`;
   if (!entry) {
+    memory.add(pending);
     const wait = round.waits.get(member);
     const retry = wait && h("p", pill("warn", `Retrying after ${duration(wait.seconds)}`));
     const parts = [...(debate.parts.get(member)?.values() ?? [])];
@@ -41,6 +45,9 @@ export function memberRow(run, debate, round, member, memory) {
       "idle",
       h("p.muted", "Not awaited: it was late, and could no longer change the winner."),
     );
+  // A tool's result that is being read stays in view when the reply comes.
+  if (memory.delete(pending) && round.research.get(member)?.some((it) => memory.has(it.id)))
+    memory.add(entry.id);
   const { lead, text = "" } = account(run, debate, entry);
   const said = relabelled(debate, text, entry.labels);
   const preview = markdown(said.slice(0, LIVE_CHARACTERS).replaceAll("\n", " \n")).textContent;
@@ -49,7 +56,13 @@ export function memberRow(run, debate, round, member, memory) {
     disclosure(
       "details",
       [who, h("span.gist", lead, h("span.excerpt.muted", { dir: "auto" }, preview))],
-      () => h("div.stack.said", markdown(said), particulars(run, debate, entry)),
+      () =>
+        h(
+          "div.stack.said",
+          markdown(said),
+          labelled("Tool calls", calls()),
+          particulars(run, debate, entry),
+        ),
       { memory, key: entry.id },
     ),
   );
@@ -112,7 +125,7 @@ function account(run, debate, entry) {
 
 function finding(run, { text, quote, dropped_quote, blocking }) {
   const about = [blocking && "Blocking", dropped_quote && "Its quote is not in the material"];
-  return claim(run, text, [quote], about.filter(Boolean).join(" · "));
+  return claim(run, inline(text), [quote], about.filter(Boolean).join(" · "));
 }
 
 function particulars(run, debate, entry) {

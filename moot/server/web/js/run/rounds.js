@@ -56,6 +56,7 @@ export function roundsView(run, redraw) {
         [
           round,
           round.replies.get(member),
+          round.research.get(member),
           round.waits.get(member),
           !round.replies.has(member) && debate.parts.size && version,
           run.status,

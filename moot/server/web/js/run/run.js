@@ -75,6 +75,8 @@ export class Run {
       case "wait":
         this.#changed(event).round(event).waits.set(event.member, event);
         break;
+      case "tool":
+        return this.#changed(event).research(event.member, event);
       case "phase":
         return event.members.length && this.#changed(event).begin(event);
       case "message":
