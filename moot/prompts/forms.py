@@ -18,6 +18,8 @@ from moot.protocol.wording import words
 
 FEWEST_ECHOED_WORDS = 6
 _LABELLED = re.compile(r"(?i:\**(proposal\s+)?(x+\d+)\**\s*(?:[:.)–—-]\s*|$))?(?i:position:\s*)?")
+# What may part an echo from the rest. A minus or a point that belongs to a number is not in it.
+_GAP = re.compile(r"""[.,:;?!"”*]*\s+(?:[-–—]\s+)?|[。，：；？！]+""")
 
 Schema = dict[str, Any]
 
@@ -110,6 +112,8 @@ class Form:
                 raise InvalidReplyError(f"`position` is not of the answer type: {fault}.") from None
         elif issubclass(self.reply, Conclusion):
             self._check_position(reply)
+        if "title" in reply:
+            reply["title"] = _without_echo(reply["title"], self.question)
         # An action outside the list is a matter for the role guard, not a malformed reply.
         for name in self.choices.keys() - {"action"}:
             reply[name] = self._chosen(name, reply[name])
@@ -126,10 +130,7 @@ class Form:
                 reply["position"] = reply["position"][start.end() :]
                 if label in self.choices.get("adopt", ()):
                     reply["adopt"] = reply["adopt"] or label
-            said, asked = words(reply["position"]), words(self.question)
-            is_long = len(said) >= min(FEWEST_ECHOED_WORDS, len(asked))
-            if said and is_long and said == asked[: len(said)]:
-                reply["position"] = ""
+            reply["position"] = _without_echo(reply["position"], self.question)
         if not (reply.get("adopt") or (reply["position"] and reply["main_response"])):
             raise InvalidReplyError(
                 "`main_response` must hold your answer, and `position` your own conclusion, "
@@ -160,6 +161,20 @@ def _split_off_position(body: str) -> tuple[str, Any]:
         return json.dumps(fields | {"position": ""}), fields.get("position")
     except (ValueError, TypeError):
         return body, None  # The reply's own check names the fault.
+
+
+def _without_echo(text: str, question: str) -> str:
+    """Nothing, if it is only the start of the question, and the rest, if it starts with it all."""
+    said, asked = words(text), words(question)
+    if said == asked[: len(said)] and len(said) >= min(FEWEST_ECHOED_WORDS, len(asked)):
+        return ""
+    # After a short question, such as "Tabs or spaces?", the same words may well be an answer.
+    if len(asked) < FEWEST_ECHOED_WORDS or said[: len(asked)] != asked:
+        return text
+    for gap in _GAP.finditer(text):
+        if words(text[: gap.start()]) == asked:
+            return text[gap.end() :]
+    return text
 
 
 def _object(properties: Mapping[str, Schema]) -> Schema:

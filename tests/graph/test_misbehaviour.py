@@ -104,6 +104,24 @@ def test_an_echo_of_the_question_is_no_position():
     assert "not the question" in echo.prompts("analyze")[1]
 
 
+@pytest.mark.parametrize(
+    ("question", "said", "position"),
+    [
+        ("Plan a move of our orders to SQL.", "plan a move of our orders to SQL: use Go", "use Go"),
+        ("What is the sum of 2 and -5?", "What is the sum of 2 and -5? -3", "-3"),
+        ("Tabs or spaces?", "Tabs or spaces will do", "Tabs or spaces will do"),
+    ],
+)
+def test_a_position_loses_the_question_that_it_starts_with(question, said, position):
+    assert deliberate(panel_of(said, said), question).position == position
+
+
+def test_a_title_that_only_repeats_the_question_is_dropped():
+    question = "Which database should we keep the orders in?"
+    members = [says("Postgres", write_up={"title": question}) for _ in range(2)]
+    assert deliberate(panel_of(*members), question).title is None
+
+
 def test_no_draft_prompt_holds_another_draft():
     async def late(asked):
         await asyncio.sleep(0.02)
