@@ -1,8 +1,10 @@
 """Who is doing what: a line for each thing done and, at a terminal, the replies being written."""
 
+from collections import defaultdict
 from typing import TYPE_CHECKING, Any, Self
 
 from moot.cli.terminal import note, shows_live_view
+from moot.cli.time_left import TimeLeft
 from moot.protocol import transcript
 from moot.record.progress import gist, headline
 from moot.text import one_line, printable
@@ -18,6 +20,7 @@ class Progress:
     def __init__(self) -> None:
         self._writing: dict[tuple[str | None, str], str] = {}
         self._models: set[str] = set()
+        self._left: dict[str | None, TimeLeft] = defaultdict(TimeLeft)
         self._live: Live | None = None
 
     def __enter__(self) -> Self:
@@ -38,13 +41,17 @@ class Progress:
         match event["type"]:
             case "phase":
                 self._writing |= {(stage, member): "" for member in event["members"]}
+                self._left[stage].begin(event["phase"], event["members"])
                 self._line(headline(event), "bold")
             case "text":
                 so_far = self._writing.get((stage, event["member"]), "")
-                self._writing[stage, event["member"]] = so_far[: event["offset"]] + event["text"]
+                text = so_far[: event["offset"]] + event["text"]
+                self._writing[stage, event["member"]] = text
+                self._left[stage].wrote(event["member"], len(text))
             case "message":
                 if (entry := transcript.from_wire(event["message"])).phase != "research":
                     self._writing.pop((stage, entry.sender), None)
+                    self._left[stage].finished(entry.sender)
                 self._entry(entry)
             case "tool":
                 self._line(f"  {headline(event)}", "dim")
@@ -81,8 +88,13 @@ class Progress:
 
         assert self._live
         table = Table.grid(padding=(0, 1))
+        table.caption_justify = "left"
         room = max(self._live.console.width - 30, 10)
         for (_, member), text in self._writing.items():
             tail = Text(printable(one_line(text))[-room:], "dim", no_wrap=True)
             table.add_row(Spinner("dots"), Text(printable(member), no_wrap=True), tail)
+        if any(it.startswith("local:") for it in self._models):
+            for stage in dict.fromkeys(stage for stage, _ in self._writing):
+                if left := self._left[stage].as_text():
+                    table.caption = Text(printable(f"{left} in {stage}" if stage else left), "dim")
         return table
