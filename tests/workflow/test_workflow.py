@@ -46,7 +46,7 @@ def test_the_delivery_preset_passes_through_its_four_stages():
     )
     names = ["requirements", "design", "development", "testing"]
     assert statuses(result) == [(name, "completed", 1) for name in names]
-    assert [it.gate.self_approved for it in result.stages] == [True, False, True, True]
+    assert not any(it.gate.self_approved for it in result.stages)
     assert completed == result.stages
     assert [it["stage"] for it in events if it["type"] == "stage_complete"] == names
     assert all(it.deliverable in result.answer for it in result.stages)
