@@ -124,10 +124,10 @@ def test_even_a_random_model_fills_every_form(tiny, follow_up):
         Form(Ballot, {"ranking": labels}),
         Form(Rating),
         Form(Critique, {"ranking": labels}),
-        Form(WriteUp),
+        Form(WriteUp, labels=labels),
         Form(Approval),
     ]
-    words = dict.fromkeys(local_arguments(forms[0])["words"], (1, 2))
+    words = {name: (1, 2) for form in forms for name in local_arguments(form)["words"]}
     calls = [
         submit(
             batch,
@@ -150,6 +150,7 @@ def test_even_a_random_model_fills_every_form(tiny, follow_up):
         jsonschema.validate(reply, local_arguments(form)["schema"])
         assert list(reply) == list(local_arguments(form)["schema"]["properties"])
     assert sorted(replies[2]["ranking"]) == sorted(labels)
+    assert list(replies[5])[-1] == "points" and replies[5]["points"][0]["sources"] == labels
 
 
 def test_prose_reaches_the_caller_as_written_and_the_form_is_shown_only_after_it(tiny):

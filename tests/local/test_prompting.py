@@ -1,16 +1,24 @@
 """The prompt that a local model gets, which holds no form."""
 
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from moot import Member
+from moot import Member, flow
 from moot.asking.graph_input import input_of
 from moot.guards.request import Request
-from moot.models.local.prompting import SHORT_QUESTION_CHARACTERS, fenced, local_layout
+from moot.models.local.prompting import (
+    SHORT_QUESTION_CHARACTERS,
+    fenced,
+    local_arguments,
+    local_layout,
+)
 from moot.prompts.composing import Assignment, Quote, compose
 from moot.prompts.forms import Form
 from moot.protocol.replies import Critique, Draft
+from tests.scripted import deliberate, panel_of, says
 
 MEMBER = Member(name="m", role="Painter")
 
@@ -44,3 +52,60 @@ def test_required_text_is_asked_for():
 def test_no_text_can_close_its_fence(title, text):
     _, fence, inside = fenced(Quote(title, text)).split("\n", 2)
     assert inside == f"{text}\n{fence}" and fence not in text and set(fence) == {'"'}
+
+
+@pytest.mark.parametrize(
+    ("question", "terms", "expected"),
+    [
+        ("Design a parking scheme.", {}, True),
+        ("Staff keep leaving. How can we keep them?", {}, True),
+        ("Suggest three ways to save water.", {}, True),
+        ("Suggest a name for a cat.", {}, False),
+        ("Design a function that sorts a list.", {}, False),
+        ("Ann has 3 pens. Plan A gives her 2 more. How many has she?", {}, False),
+        ("What should we do?", {"choices": {"position": ["Stay", "Go"]}}, False),
+        ("Design a parking scheme.", {"answer_words": 20}, False),
+    ],
+)
+def test_only_a_plain_request_for_a_plan_is_answered_as_one(question, terms, expected):
+    form = Form(Draft, question=question, **terms)
+    assert ("three specific measures" in plain(question, "analyze", form)) == expected
+    assert bool(local_arguments(form)["avoid"]) == expected
+
+
+@pytest.fixture
+def as_local(monkeypatch):
+    """The prompts that a local model would get for the calls of a scripted run, by phase."""
+    prompts = {}
+
+    def both(given, assignment, room, count, layout):
+        prompt = compose(given, assignment, room, count, local_layout)
+        prompts[assignment.phase] = prompt.messages[-1].text
+        return compose(given, assignment, room, count, layout)
+
+    monkeypatch.setattr("moot.asking.member.compose", both)
+    return prompts
+
+
+@pytest.mark.parametrize(("question", "is_plan"), [("Plan a move.", True), ("Which one?", False)])
+def test_the_writer_reads_every_finding_and_at_most_the_winning_draft(as_local, question, is_plan):
+    members = [
+        says(
+            analyze={"position": it, "main_response": f"1. Why {it}.", "key_insights": [f"{n} km"]},
+            critique=lambda asked: asked.ranked("Trams"),
+        )
+        for n, it in enumerate(["Buses", "Trams", "Bikes"])
+    ]
+    deliberate(panel_of(*members), question)
+    prompt = as_local["write_up"]
+    assert all(f"- {n} km" in prompt for n in range(3))
+    assert re.findall(r"Why (\w+)", prompt) == ([] if is_plan else ["Trams"])
+    assert not re.search(r"(?i)proposal|panel|critique|\b[XFC]\d", prompt)
+    assert "Bikes" in as_local["critique"] and ("Why Bikes" in as_local["critique"]) != is_plan
+
+
+def test_an_approver_is_asked_about_the_task_and_shown_no_earlier_stage(as_local):
+    flow("Build a shed", model=says())
+    prompt = as_local["gate"]
+    assert "A. Build a shed\nB." in prompt and "It gives a test plan" in prompt
+    assert re.findall(r"from ([\w ]+)\.", prompt) == ["QA engineer"]

@@ -15,7 +15,7 @@ from pydantic import Field
 from moot.errors import InputError
 from moot.models.local.checkpoint import checkpoint
 from moot.models.local.engine import engine
-from moot.models.local.request import Event, Finished, LocalRequest
+from moot.models.local.request import Avoided, Event, Finished, LocalRequest
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 STALL_TIMEOUT = 120.0
@@ -27,7 +27,8 @@ class LocalChatModel(BaseChatModel):
     Instances with the same `model_id` share one copy of the weights, and their concurrent calls
     are batched. A call takes `schema` (JSON Schema), `max_tokens`, `words` (the least and most
     words for the strings under a key), `follow_up` (what to ask once the schema's first field has
-    been written as an ordinary reply) and `stall_timeout` (seconds without any progress).
+    been written as an ordinary reply), `avoid` (what the strings under a key are steered away
+    from), `greedy` (ignore the temperature) and `stall_timeout` (seconds without any progress).
     """
 
     model_id: str = DEFAULT_MODEL
@@ -124,6 +125,8 @@ class LocalChatModel(BaseChatModel):
         max_tokens: int = 900,
         words: Mapping[str, tuple[int, int]] | None = None,
         follow_up: str | None = None,
+        avoid: Mapping[str, Avoided] | None = None,
+        greedy: bool = False,
         stall_timeout: float = STALL_TIMEOUT,
         **_: Any,
     ) -> Iterator[Callable[[], float]]:
@@ -136,9 +139,8 @@ class LocalChatModel(BaseChatModel):
             {"role": turn["role"], "content": message.text}
             for turn, message in zip(convert_to_openai_messages(messages), messages, strict=True)
         ]
-        request = LocalRequest(
-            turns, emit, self.temperature, max_tokens, schema, words or {}, self.seed, follow_up
-        )
+        form = schema, words or {}, self.seed, follow_up, avoid or {}
+        request = LocalRequest(turns, emit, 0 if greedy else self.temperature, max_tokens, *form)
         runner = engine(self.model_id)
 
         def patience() -> float:

@@ -5,12 +5,14 @@ from llguidance import LLMatcher
 from numpy.typing import NDArray
 
 from moot.errors import InputError, MootError
+from moot.models.local.echoes import Echoes
 from moot.models.local.request import LocalRequest
 from moot.models.local.rules import Rules
 from moot.models.local.scanner import Scanner
 from moot.models.local.writer import Logits, Vocabulary, Writer
 
 PENALTY = 10
+UNWANTED = 30
 
 
 class JsonWriter(Writer):
@@ -34,6 +36,12 @@ class JsonWriter(Writer):
         if self._matcher.is_error():
             raise InputError(f"A local model can't follow this schema: {self._fault()}")
         self._place = Scanner(rules)
+        avoided = request.avoid.items()
+        self._echoes = {key: Echoes(it.get("echo_of", "")) for key, it in avoided}
+        self._unwanted = {
+            key: [token for word in it.get("words", ()) for token in vocabulary.spelling(word)]
+            for key, it in avoided
+        }
         self._follow_up = follow_up
         if follow_up:
             self._pass_over(rules.opening())
@@ -86,6 +94,8 @@ class JsonWriter(Writer):
             logits[vocabulary.past_quote] -= PENALTY
         if place.in_prose:
             self._discourage_repeats(logits)
+            self._discourage_avoided(logits)
+            logits[vocabulary.stops] += place.overrun
         if place.in_prose and not self._follow_up:
             # A model that has said its piece may try to end the whole reply. End the string.
             wish = logits[[vocabulary.quote, *vocabulary.ends]]
@@ -95,6 +105,14 @@ class JsonWriter(Writer):
             null, labels = vocabulary.null, place.rules.labels[place.key]
             if not any(label.startswith(vocabulary.pieces[null]) for label in labels):
                 logits[null] = np.logaddexp.reduce(logits[~allowed], initial=logits[null])
+
+    def _discourage_avoided(self, logits: Logits) -> None:
+        if (key := self._place.key) not in self._echoes:
+            return
+        logits[self._unwanted[key]] -= UNWANTED
+        written = (self._place.text or b"").decode(errors="replace").replace("\\n", " ")
+        for word, cost in self._echoes[key].costs(written).items():
+            logits[self.vocabulary.starting(word)] -= cost
 
     def _turn_to_json(self, follow_up: list[int]) -> None:
         self._follow_up = None

@@ -4,9 +4,14 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from moot.models.local import plans
+from moot.models.local.abridging import for_the_critic, for_the_writer, weighs_plans
+from moot.models.local.approving import gate_arguments, gate_parts
+from moot.models.local.request import Avoided
 from moot.prompts import instruction
 from moot.prompts.composing import Assignment, Page, Quote, identity, standard_layout, task_of
 from moot.prompts.forms import Form
+from moot.protocol.replies import Approval, WriteUp
 from moot.text import one_line
 
 SHORT_QUESTION_CHARACTERS = 2000  # Short enough for each member to read apart.
@@ -20,7 +25,6 @@ _LEFT_OUT = {
     "WriteUp": ("rejected", "questions_for_others"),
     "Revision": ("rejected", "questions_for_others", "points", "title"),
 }
-_FINDING_ID = {"type": "string", "pattern": "^F[1-9][0-9]?$"}
 # Small models take `position` for their job title, and say "None" to `would_change_if`.
 _CHANGES: dict[str, dict[str, Any]] = {
     "position": {
@@ -36,24 +40,7 @@ _CHANGES: dict[str, dict[str, Any]] = {
     "quotes": {"maxItems": 2},
     "calls": {"maxItems": 2, "description": "each tool to call, with the sum or the words for it"},
     "questions_for_others": {"maxItems": 1},
-    "points": {
-        "maxItems": 3,
-        "description": "ideas that several findings share, with the ids of those findings",
-        "items": {
-            "type": "object",
-            "properties": {
-                "text": {"type": "string"},
-                "sources": {"type": "array", "items": _FINDING_ID, "minItems": 2, "maxItems": 4},
-            },
-            "required": ["text", "sources"],
-            "additionalProperties": False,
-        },
-    },
     "next_steps": {"maxItems": 2},
-    "reasons": {
-        "maxItems": 2,
-        "description": "first quote how the deliverable begins; then say whether it does the job",
-    },
 }
 _WORDS = {
     "position": (1, 14),
@@ -71,12 +58,11 @@ _WORDS = {
     "next_steps": (3, 12),
     "would_change_if": (3, 12),
     "title": (2, 8),
-    "points.text": (4, 16),
+    "points.text": (4, 10),
     "critique": (15, 50),
     "reasoning": (5, 20),
     "reason": (10, 40),
     "explanation": (10, 50),
-    "reasons": (5, 25),
 }
 
 
@@ -87,36 +73,83 @@ def opens_in_prose(form: Form) -> bool:
 
 def local_arguments(form: Form) -> dict[str, Any]:
     """The form as the engine takes it. Local models don't heed a length that a prompt asks for."""
+    if form.reply is Approval:
+        return gate_arguments()
     left_out = _LEFT_OUT.get(form.schema["title"], ())
+    is_plan = plans.is_plan(form)
+    changes = plans.FIELDS if is_plan else {}
     fields = {
-        name: spec | _CHANGES.get(name, {})
+        name: spec | _CHANGES.get(name, {}) | changes.get(name, {})
         for name, spec in form.schema["properties"].items()
         if name not in left_out
     }
-    if form.required_text:  # They ignore a request to start with given text.
-        opening = re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", form.required_text[0])
+    if fields.pop("points", None):  # Last, or the labels in it turn up in the fields after it.
+        fields["points"] = _points(form.labels) | changes.get("points", {})
+    # They ignore a request to start with given text, or to leave out the introduction.
+    if start := next(iter(form.required_text), plans.OPENING if is_plan else ""):
+        opening = re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", start)
         fields["main_response"] |= {"pattern": f"^{opening}(?s:.*)$"}
     words = form.answer_words or ANSWER_WORDS
     least = 5 if "position" in form.choices else words // 12
+    limits = _WORDS | {"main_response": (least, words * 11 // 20)}
     return {
         "schema": form.schema | {"properties": fields, "required": list(fields)},
-        "words": _WORDS | {"main_response": (least, words * 11 // 20)},
+        "words": limits | (plans.WORDS if is_plan else {}),
         "follow_up": instruction("follow_up", _PACKAGE) if opens_in_prose(form) else None,
+        "avoid": _avoided(form, is_plan),
     }
+
+
+def _points(labels: Sequence[str]) -> dict[str, Any]:
+    """A small model cites at random, so each point cites every draft, and code keeps what holds."""
+    fields = {"text": {"type": "string", "pattern": "^[^X].*$"}, "sources": {"const": [*labels]}}
+    point = {"properties": fields, "required": [*fields], "additionalProperties": False}
+    return {
+        "type": "array",
+        "description": "the ideas that came up more than once, a short sentence each",
+        "minItems": 1,
+        "maxItems": 3,
+        "items": {"type": "object", **point},
+    }
+
+
+def _avoided(form: Form, is_plan: bool) -> dict[str, Avoided]:
+    avoided = {name: Avoided(echo_of=form.question) for name in plans.UNECHOED if is_plan}
+    if issubclass(form.reply, WriteUp) and "propos" not in form.question.lower():
+        avoided.setdefault("main_response", Avoided())["words"] = ["proposal"]
+    return avoided
 
 
 def local_layout(date: str, head: Sequence[Quote], assignment: Assignment) -> Page:
     """A small model responds to whatever it read last: the question, if it is to answer it."""
-    if not opens_in_prose(form := assignment.form):
+    form, phase = assignment.form, assignment.phase
+    if form.reply is Approval:
+        quotes, task = gate_parts(head, assignment)
+        return _page(*map(fenced, quotes), task)
+    if not opens_in_prose(form):
         return standard_layout(date, head, assignment)
     *documents, question = head
+    is_plan = phase in ("analyze", "write_up") and plans.is_plan(form)
+    if phase == "write_up":
+        is_plan = is_plan and weighs_plans(assignment)
+        assignment = for_the_writer(assignment, with_draft=not is_plan)
+    elif phase == "critique" and not (documents or assignment.options):
+        is_plan = plans.asks_for_plan(question.text) and weighs_plans(assignment)
+        assignment = for_the_critic(assignment) if is_plan else assignment
     asked, material = [question, *assignment.options], [*assignment.shared, *assignment.own]
-    if form.text_field == "main_response" and len(question.text) <= SHORT_QUESTION_CHARACTERS:
+    is_short = len(question.text) <= SHORT_QUESTION_CHARACTERS
+    if form.text_field == "main_response" and is_short and not is_plan:
         first, last = [*documents, *material], asked
     else:
         first, last = [*head, *material, *assignment.options], []
-    task = task_of(assignment, _PACKAGE if assignment.phase in _OWN_WORDING else None)
-    parts = [*map(fenced, first), identity(assignment), task, *map(fenced, last)]
+    if is_plan:
+        task = instruction(f"{phase}_plan", _PACKAGE)
+    else:
+        task = task_of(assignment, _PACKAGE if phase in _OWN_WORDING else None)
+    return _page(*map(fenced, first), identity(assignment), task, *map(fenced, last))
+
+
+def _page(*parts: str) -> Page:
     return Page(instruction("system", _PACKAGE), "", "\n\n".join(parts))
 
 

@@ -1,8 +1,8 @@
 """One call to the engine, and what comes back."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any, Literal
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypedDict
 
 FinishReason = Literal["stop", "length"]
 
@@ -13,6 +13,15 @@ class Finished:
     input_tokens: int
     cached_tokens: int
     output_tokens: int
+
+
+class Avoided(TypedDict, total=False):
+    """What the strings under one key are steered away from."""
+
+    echo_of: str
+    """A text whose phrases they should not copy."""
+    words: Sequence[str]
+    """In lower case. Only a word that the model writes as one token is held back."""
 
 
 Event = str | Finished | Exception
@@ -29,6 +38,7 @@ class LocalRequest:
     words: Mapping[str, tuple[int, int]]
     seed: int | None
     follow_up: str | None = None
+    avoid: Mapping[str, Avoided] = field(default_factory=dict)
     cancelled: bool = False
 
     def send(self, event: Event) -> None:

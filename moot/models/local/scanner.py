@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from moot.models.local.rules import NULL, Rules
 
 MOST_DECIMALS = 6
+LINE_WORDS = 20  # A string that may hold no more than this is a single line.
 _QUOTE, _BACKSLASH = b'"\\'
 _SPACE = re.compile(rb"\\[nrt]")
 _SENTENCE_START = re.compile(rb".*(?:[.!?] |\\n)", re.DOTALL)
@@ -45,6 +46,15 @@ class Scanner:
     @property
     def in_nullable(self) -> bool:
         return self.text is not None and not self.at_key and self.key in self.rules.nullable
+
+    @property
+    def overrun(self) -> int:
+        """By how many words a short string, or the last line of a long one, is past its limit."""
+        line = (self.text or b"").rpartition(b"\\n")[2]
+        limits = self.rules.words.get(f"{self.key}.line") or self.rules.words.get(self.key)
+        if not limits or limits[1] > LINE_WORDS or not line.removesuffix(b".")[-1:].isalpha():
+            return 0
+        return max(_count_words(line) - limits[1] + 1, 0)
 
     def after(self, data: bytes) -> "Scanner":
         new = Scanner(

@@ -48,6 +48,10 @@ class Vocabulary:
         self.past_quote = np.array([b'"' in piece[:-1] for piece in self.pieces])
         self.enders = np.isin(np.arange(size), ends)
         self.markup = np.array([it.lstrip(b' \n":')[:1] in (b"{", b"<") for it in self.pieces])
+        self.stops = self.enders | [piece[:1] in (b".", b'"', b"\n") for piece in self.pieces]
+        self._by_word: dict[bytes, list[int]] = {}
+        for token, piece in enumerate(self.pieces):
+            self._by_word.setdefault(piece.lower(), []).append(token)
         spellings = {
             token: self.guide.tokenize_bytes(_NEEDS_ESCAPE.sub(_escape, piece))
             for token, piece in enumerate(self.pieces)
@@ -57,6 +61,17 @@ class Vocabulary:
         """How the tokens of an ordinary reply are written in a JSON string."""
         self.breaks = {it: spellings[it] for it in spellings if not {*self.pieces[it]} & {*b'"\\'}}
         """Models write lists and code with real line breaks, even in a JSON string."""
+
+    def starting(self, word: str) -> list[int]:
+        """The tokens that would begin `word` after a space, in either case."""
+        data = f" {word}".encode()
+        starts = (data[:end] for end in range(min(len(data), 4), len(data) + 1))
+        return [token for start in starts for token in self._by_word.get(start, ())]
+
+    def spelling(self, word: str) -> list[int]:
+        """The tokens that are `word` or its plural, in either case, after a space or not."""
+        forms = (f"{space}{word}{end}".encode() for space in ("", " ") for end in ("", "s"))
+        return [token for form in forms for token in self._by_word.get(form, ())]
 
 
 class Writer:
