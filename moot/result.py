@@ -150,6 +150,7 @@ class Point(Record):
     kind: Literal["agreed", "disputed", "minority"]
     members: list[str]
     quotes: list[str] = Field(default=[], description="Ids in the result's `evidence`.")
+    in_answer: bool = Field(default=False, description="Whether the answer or a next step says it.")
 
     def as_text(self, evidence: Iterable[Evidence] = ()) -> str:
         quotes = "; ".join(it.as_text() for it in evidence if it.id in self.quotes)
@@ -355,7 +356,34 @@ class Result(Record):
 
     def cited(self, points: Iterable[Point]) -> list[str]:
         """Each point as a line, with its quotes and their places."""
-        return [it.as_text(self.evidence) for it in points]
+        evidence = [
+            # The only attachment needs no naming on every line.
+            it.model_copy(update={"source": ""})
+            if it.place and [it.source] == self.attachments
+            else it
+            for it in self.evidence
+        ]
+        return [it.as_text(evidence) for it in points]
+
+    def further(self, kind: str) -> list[str]:
+        """The points of a kind that neither the answer nor the blocking findings state."""
+        blocking = {it.text for it in self.requirement.blocking} if self.requirement else ()
+        unsaid = (it for it in self.points if not (it.in_answer or it.text in blocking))
+        return self.cited(it for it in unsaid if it.kind == kind)
+
+    def dissent_by_position(self) -> list[str]:
+        """A line for each other position, with its holders and their reasons."""
+        camps: dict[str, list[Dissent]] = {}
+        for it in self.dissent:
+            camps.setdefault(it.position, []).append(it)
+        return [
+            Dissent(
+                member=", ".join(it.member for it in camp),
+                position=position,
+                reason=" ".join(dict.fromkeys(as_sentence(it.reason) for it in camp if it.reason)),
+            ).as_text()
+            for position, camp in camps.items()
+        ]
 
     def chance_as_text(self) -> str:
         return "" if self.chance is None else f"The chance that it is right is {self.chance:.1%}."
@@ -365,8 +393,10 @@ class Result(Record):
             return []
         found = {
             "Blocking": self.cited(self.requirement.blocking if self.requirement else ()),
-            "Disputed": self.cited(it for it in self.points if it.kind == "disputed"),
-            "Dissent": [it.as_text() for it in self.dissent],
-            "Raised by one member": self.cited(it for it in self.points if it.kind == "minority"),
+            "Disputed": self.further("disputed"),
+            "Dissent": self.dissent_by_position(),
+            "Raised by one member": self.further("minority"),
+            # A finding that is not listed above may be stated only here.
+            "Next steps": self.next_steps if any(it.in_answer for it in self.points) else [],
         }
         return ["\n- ".join([f"{title}:", *lines]) for title, lines in found.items() if lines]

@@ -92,7 +92,7 @@ class Asked:
             "key_insights": [f"{position} is practical."] if "position" in properties else [],
             "title": f"Go with {position}",
             **{it: [] for it in ("points", "rejected", "same_conclusion", "out_of_role")},
-            **{it: [] for it in ("findings", "withdrawn", "quotes", "calls")},
+            **{it: [] for it in ("findings", "withdrawn", "quotes", "calls", "in_answer")},
             "plan": "",
             "is_last": False,
             "summary": "",

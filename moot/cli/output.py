@@ -8,7 +8,7 @@ from typing import Any, TextIO
 
 from moot.cli.terminal import note
 from moot.errors import InputError
-from moot.record import cost, how, sections, to_markdown, trust
+from moot.record import cost, drawn_on, how, reasons, sections, to_markdown, trust
 from moot.result import Pause, Result
 from moot.text import one_line, printable
 
@@ -61,12 +61,14 @@ def print_result(result: Result) -> None:
         label = "Decision" if result.status == "decided" else undecided
         label += f" ({result.partial_basis()})" if result.partial_basis() else ""
         _write(f"{label}: {result.position}", bold=True)
-        _write(f"\n{result.answer}\n")
+        _write(f"\n{why}\n" if (why := reasons(result)) else "")
     for stage in result.stages:
         if stage.deliverable:
             _write(stage.name.upper(), bold=True)
             _write(f"{stage.deliverable}\n")
     _write(f"{how(result)} {trust(result)}".strip(), bold=True)
+    if counts := drawn_on(result):
+        _write(f"{counts} `moot show --markdown` lists them.")
     if result.requirement:
         _write(result.requirement.as_text(), bold=True)
     for title, lines in sections(result).items():

@@ -21,7 +21,7 @@ from moot.prompts.proposals import (
 )
 from moot.protocol.deliberation import Deliberation
 from moot.protocol.equality import values_differ
-from moot.protocol.points import Source, credited, findings, proposals
+from moot.protocol.points import Source, credited, findings, proposals, stated_in
 from moot.protocol.policy import Ask
 from moot.protocol.replies import CitedPoint, Revision, WriteUp
 from moot.protocol.requirement import blocking_findings
@@ -132,7 +132,7 @@ class _Writing:
             run,
             member,
             Revision,
-            without=("points", "rejected") if is_alone else ("key_insights",),
+            without=("points", "in_answer", "rejected") if is_alone else ("key_insights",),
             labels=[*self.authors],
             adoptable=sorted(adoptable),
         )
@@ -146,7 +146,9 @@ class _Writing:
         if "points" in reply:
             cited = (CitedPoint(**it) for it in reply["points"])
             sources = findings(run) | self.critiques | proposals(run, self.authors)
-            fields["points"] = credited(cited, sources)
+            written = "\n".join([reply["main_response"], *reply["next_steps"]])
+            stated = stated_in(written, reply["in_answer"], sources)
+            fields["points"] = credited(cited, sources, stated)
             why = {self.authors.get(it["proposal"].upper()): it["why"] for it in reply["rejected"]}
             fields["rejected"] = [
                 {"position": position, "reason": reason}

@@ -1,6 +1,6 @@
 """What the members found, and who is credited with it. No finding is lost."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from moot.protocol.deliberation import Deliberation
@@ -14,6 +14,7 @@ from moot.result import Point
 # draft has words in common with nearly anything, so more is asked of it.
 LEAST_OVERLAP = 0.2
 LEAST_OVERLAP_WITH_DRAFT = 0.6
+LEAST_OVERLAP_WITH_ANSWER = 0.4
 
 
 @dataclass(frozen=True)
@@ -56,13 +57,28 @@ def proposals(run: Deliberation, authors: Mapping[str, str]) -> dict[str, Source
     }
 
 
-def credited(cited: Iterable[CitedPoint], sources: Mapping[str, Source]) -> list[Point]:
+def stated_in(answer: str, ids: Iterable[str], sources: Mapping[str, Source]) -> set[Source]:
+    """The findings that the writer says are in its answer, if the answer has their words too."""
+    said = stems(answer)
+    return {
+        it
+        for it in _named(ids, sources)
+        if (own := stems(it.text)) and len(own & said) >= LEAST_OVERLAP_WITH_ANSWER * len(own)
+    }
+
+
+def credited(
+    cited: Iterable[CitedPoint], sources: Mapping[str, Source], stated: Collection[Source] = ()
+) -> list[Point]:
     """The writer's points that rest on what they cite, and then every finding that none covers."""
     points, covered = [], set()
     for point in cited:
-        named = (sources[id] for it in point.sources if (id := it.upper()) in sources)
-        if basis := [it for it in named if _rests_on(point.text, it)]:
-            points.append(_point(point.text, basis, point.disputed))
+        named = _named(point.sources, sources)
+        if worded := [it for it in named if _rests_on(point.text, it)]:
+            # Findings that quote one passage may say the same with no word in common.
+            quotes = {quote for it in worded for quote in it.quotes}
+            basis = [it for it in named if it in worded or quotes & {*it.quotes}]
+            points.append(_point(point.text, basis, stated, point.disputed))
             covered |= {*basis}
     left: list[list[Source]] = []
     for source in (it for it in sources.values() if it.is_finding and it not in covered):
@@ -70,7 +86,11 @@ def credited(cited: Iterable[CitedPoint], sources: Mapping[str, Source]) -> list
             same.append(source)
         else:
             left.append([source])
-    return [*points, *(_point(same[0].text, same) for same in left)]
+    return [*points, *(_point(same[0].text, same, stated) for same in left)]
+
+
+def _named(ids: Iterable[str], sources: Mapping[str, Source]) -> list[Source]:
+    return [sources[id] for it in ids if (id := it.upper()) in sources]
 
 
 def _is_same(one: Source, other: Source) -> bool:
@@ -88,8 +108,11 @@ def _rests_on(point: str, source: Source) -> bool:
     return len(ours & theirs) >= source.least_overlap * min(len(ours), len(theirs))
 
 
-def _point(text: str, basis: Sequence[Source], is_disputed: bool = False) -> Point:
+def _point(
+    text: str, basis: Sequence[Source], stated: Collection[Source], is_disputed: bool = False
+) -> Point:
     members = list(dict.fromkeys(it.member for it in basis))
     quotes = list(dict.fromkeys(quote for it in basis for quote in it.quotes))
     kind = "minority" if len(members) == 1 else "disputed" if is_disputed else "agreed"
-    return Point(text=text, kind=kind, members=members, quotes=quotes)
+    in_answer = not is_disputed and any(it in stated for it in basis)
+    return Point(text=text, kind=kind, members=members, quotes=quotes, in_answer=in_answer)

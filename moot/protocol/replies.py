@@ -95,13 +95,13 @@ class SearchReport(ModelReply):
 class Conclusion(ModelReply):
     main_response: Prose = Field(description="your full answer, in Markdown")
     position: Line = Field(
-        description="your conclusion alone: the value, the choice or the recommendation, in a line"
+        description="your conclusion at its plainest: the bare value, choice or recommendation"
     )
     rationale: Line = Field("", description="the deciding reason, in a sentence")
     key_insights: list[Line] = _optional(
-        "each distinct finding that the asker must not miss, as a sentence that stands alone"
+        "what the asker must not miss, a standalone sentence each; none for a simple fact"
     )
-    findings: list[QuotedFinding] = _findings("each distinct finding that the asker must not miss")
+    findings: list[QuotedFinding] = _findings("what the asker must not miss")
     would_change_if: Line = Field("", description="the fact that would change your conclusion")
     confidence: float = Field(ge=0, le=1, description="the chance that you are right, from 0 to 1")
     cannot_decide: bool = Field(
@@ -145,18 +145,25 @@ class Objection(ModelReply):
 
 class WriteUp(ModelReply):
     main_response: Statement = Field(description="the panel's full answer, in Markdown")
-    title: Line = Field("", description="the decision, as a heading of a few words")
+    title: Line = Field("", description="the decision and its subject, as a short heading")
     points: list[CitedPoint] = _optional(
-        "each finding that is made more than once, or is disputed: its `text` (a sentence), its "
-        "`sources` (the id of each finding, critique or proposal that makes it), and whether it is "
-        "`disputed` (then give both sides, and cite both). Leave out the others: they are kept"
+        "only findings that are repeated or disputed, each with its `text` (a sentence), `sources` "
+        "(the id of each finding, critique or proposal that makes it) and `disputed` (if so, give "
+        "and cite both sides; a rejected conclusion is no dispute)"
     )
     rejected: list[Objection] = _optional(
         "for each other conclusion, the label of a `proposal` that holds it and `why` it loses"
     )
-    questions_for_others: list[Line] = _optional("the open questions that bear on the decision")
-    next_steps: list[Line] = _optional("what to do next, in order; empty if nothing is to be done")
-    would_change_if: Line = Field("", description="the fact that would change the conclusion")
+    questions_for_others: list[Line] = _optional(
+        "the few open questions that could alter the decision"
+    )
+    next_steps: list[Line] = _optional("what to do next, in order, unless your answer says it")
+    in_answer: list[Line] = _optional(
+        "the id of each finding in your answer or steps; the rest are appended"
+    )
+    would_change_if: Line = Field(
+        "", description="the fact that would change the conclusion; empty if obvious"
+    )
 
 
 class Revision(Conclusion, WriteUp):

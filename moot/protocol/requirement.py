@@ -25,8 +25,13 @@ def blocking_findings(entries: Iterable[Entry]) -> list[tuple[str, Finding]]:
 
 def judged(option: str, result: Result, entries: Sequence[Entry]) -> Requirement:
     holders: dict[tuple[str, str], dict[str, None]] = {}
+    wordings: dict[tuple[str, str], str] = {}
     for member, it in blocking_findings(entries):
-        holders.setdefault((it.text, it.quote or ""), {})[member] = None
+        # Those that one point joins are one fault. It keeps a holder's words, never the writer's.
+        quote = it.quote or ""
+        within = [p.text for p in result.points if member in p.members and quote in p.quotes]
+        text = wordings.setdefault((within[0] if len(within) == 1 else it.text, quote), it.text)
+        holders.setdefault((text, quote), {})[member] = None
     blocking = [
         Point(text=text, kind="agreed" if len(who) > 1 else "minority", members=[*who], quotes=[id])
         for (text, id), who in holders.items()

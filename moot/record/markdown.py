@@ -6,7 +6,7 @@ from datetime import datetime
 
 from moot.protocol.format1 import is_format_1
 from moot.protocol.transcript import SeatEntry, read
-from moot.record.words import cost, how, sections, trust
+from moot.record.words import cost, how, reasons, sections, trust
 from moot.result import Result
 from moot.text import one_line, printable
 
@@ -37,15 +37,29 @@ def _record(result: Result) -> Iterator[str]:
         yield f"{label}:\n\n{bullets(names)}" if names else ""
     yield "## Decision"
     if result.position and not result.stages:
-        yield from (f"**{as_line(result.position)}**", "## Reasons", as_body(result.answer or ""))
+        yield f"**{as_line(result.position)}**"
+        yield f"## Reasons\n\n{as_body(why)}" if (why := reasons(result)) else ""
     elif result.status != "decided":
         yield as_body(result.as_text())
     for stage in result.stages:
         if stage.deliverable:
             yield from (f"### {as_line(stage.name)}", as_body(stage.deliverable, top_level=4))
     about = [f"Run {result.run_id} of the `{result.panel}` panel: {cost(result)}"]
-    for title, lines in (sections(result) | {"Members": _members(result), "Cost": about}).items():
-        yield from (f"## {title}", bullets(lines))
+    ending = {"Findings in the answer": _stated(result), "Members": _members(result), "Cost": about}
+    for title, lines in (sections(result) | ending).items():
+        yield f"## {title}\n\n{bullets(lines)}" if lines else ""
+
+
+def _stated(result: Result) -> list[str]:
+    """Who made each, and on what evidence, but for those that are listed as blocking."""
+    blocking = result.requirement.blocking if result.requirement else ()
+    listed = [(it.quotes, {*it.members}) for it in blocking]
+    return result.cited(
+        point
+        for point in result.points
+        if point.in_answer
+        and not any(point.quotes == quotes and who <= {*point.members} for quotes, who in listed)
+    )
 
 
 def _members(result: Result) -> list[str]:

@@ -1,7 +1,9 @@
 """How a result was reached, how far to trust it, what it cost, and what stands below it."""
 
+import re
 from collections.abc import Iterator, Sequence
 
+from moot.protocol.equality import fold
 from moot.protocol.format1 import is_format_1
 from moot.protocol.transcript import (
     BallotEntry,
@@ -11,7 +13,7 @@ from moot.protocol.transcript import (
     evidence_in,
     read,
 )
-from moot.result import Result
+from moot.result import Result, Standing
 from moot.text import as_sentence, dollars
 
 _DECIDED_BY = {
@@ -32,6 +34,17 @@ _STOPPED_BY = {
     "unsure": "the jury was not sure enough",
     "far_apart": "most members' numbers were far apart",
 }
+_OPENING = re.compile(r"(?:\*\*([^*\n]+)(?:\.\*\*|\*\*\.)|([^*\n]+?)\.)(?:\s+|$)")
+
+
+def reasons(result: Result) -> str:
+    """The answer as it stands below its position: less an opening that only says that again."""
+    answer = result.answer or ""
+    opening = None if is_format_1(result) else _OPENING.match(answer)
+    is_repeat = opening and fold(opening[1] or opening[2]) == fold(result.position or "").rstrip(
+        "."
+    )
+    return answer[opening.end() :] if opening and is_repeat else answer
 
 
 def how(result: Result) -> str:
@@ -63,6 +76,14 @@ def trust(result: Result) -> str:
         return ""
     held = f"{round(result.support * drafts)} of {drafts} independent drafts held it."
     return f"{held} {result.chance_as_text()}".strip()
+
+
+def drawn_on(result: Result) -> str:
+    """Counts the points that are not listed below the answer, as it states them."""
+    kinds = [it.kind for it in result.points if it.in_answer]
+    agreed, alone = kinds.count("agreed"), kinds.count("minority")
+    found = f"{counted(agreed, 'finding')} that members shared, and {alone} that only one made"
+    return f"The answer has {found}." if len(kinds) > 1 else ""
 
 
 def cost(result: Result) -> str:
@@ -98,20 +119,17 @@ def sections(result: Result) -> dict[str, list[str]]:
 
 
 def _findings(result: Result) -> dict[str, Sequence[str | None]]:
-    def points(kind: str) -> list[str]:
-        return result.cited(it for it in result.points if it.kind == kind)
-
     return {
         "Spread": [
             f"From {it.low:,.15g} to {it.high:,.15g}, with a median of {it.median:,.15g}"
             for it in filter(None, [result.spread])
         ],
         "Support by field": [f"{name}: {it:.0%}" for name, it in result.field_support.items()],
-        "Agreed": points("agreed"),
-        "Disputed": points("disputed"),
-        "Dissent": [it.as_text() for it in result.dissent],
-        "Raised by one member": points("minority"),
+        "Agreed": result.further("agreed"),
+        "Disputed": result.further("disputed"),
+        "Raised by one member": result.further("minority"),
         "Insights": [] if result.points or result.stages else result.insights,
+        "Dissent": result.dissent_by_position(),
         "Alternatives rejected": [
             f"{as_sentence(it.position)} {it.reason}" for it in result.rejected
         ],
@@ -145,11 +163,20 @@ def _format_1_findings(result: Result) -> dict[str, Sequence[str | None]]:
 def _tally_lines(result: Result) -> Iterator[str]:
     had_ballots = any(isinstance(it, BallotEntry) for it in read(result.transcript))
     for it in result.tally:
-        margins = ", ".join(f"{margin:+d}" for margin in it.margins.values())
-        head_to_head = f"; head to head {margins}" if had_ballots and margins else ""
+        head_to_head = _margins(result, it) if had_ballots else ""
         chance = "" if it.chance is None else f"; chance {it.chance:.1%}"
         about = f"{', '.join(it.members)}{head_to_head}{chance}"
         yield f"{counted(it.votes, 'vote')} ({about}): {it.position}"
+
+
+def _margins(result: Result, standing: Standing) -> str:
+    if is_format_1(result):
+        margins = ", ".join(f"{margin:+d}" for margin in standing.margins.values())
+        return margins and f"; head to head {margins}"
+    margin = standing.margins.get(result.tally[0].position)
+    if not margin:
+        return "" if margin is None else "; level with the first on ballots"
+    return f"; {counted(abs(margin), 'ballot')} {'ahead of' if margin > 0 else 'behind'} the first"
 
 
 def _stage_lines(result: Result) -> Iterator[str]:

@@ -25,7 +25,7 @@ def test_a_quote_is_given_in_the_sources_words_with_its_place():
         "text": "penalty of $90,000 for each day",
     }
     assert [it.quotes for it in result.points] == [[evidence.id], []]
-    shown = 'The penalty is ruinous. (m0) contract.txt, line 7: "penalty of $90,000 for each day"'
+    shown = 'The penalty is ruinous. (m0) line 7: "penalty of $90,000 for each day"'
     assert shown in sections(result)["Raised by one member"] and shown in result.as_text()
     assert shown.replace("$", r"\$") in to_markdown(result)
     assert (result.coverage, result.unverified, result.usage.calls) == (1, [], 3)

@@ -83,6 +83,14 @@ def test_only_its_holder_can_withdraw_a_blocking_finding():
     assert not held.met and [it.members for it in held.blocking] == [["m0"]]
 
 
+def test_one_fault_in_two_wordings_blocks_once_and_in_a_holders_words():
+    again = finding("The SQL takes the name raw: an injection.", UNSAFE_LINE, blocking=True)
+    joined = {"points": [{"text": "The name in the SQL is harmless.", "sources": ["F1", "F2"]}]}
+    panel = panel_of(objector(write_up=joined), objector(found=again, write_up=joined))
+    (blocking,) = deliberate(panel, **GATE).requirement.blocking
+    assert (blocking.text, blocking.members) == (INJECTION["text"], ["m0", "m1"])
+
+
 def test_a_blocking_finding_counts_only_with_a_quote_that_is_there():
     invented = finding("It calls eval.", "eval(name)", blocking=True)
     for found in (invented, invented | {"quote": ""}):

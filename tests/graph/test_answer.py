@@ -85,6 +85,27 @@ def test_findings_in_nearly_the_same_words_are_one_point_unless_one_denies_the_o
     assert points(result) == [("agreed", ["m0", "m1"]), ("minority", ["m2"])]
 
 
+def test_a_finding_that_the_answer_states_is_not_said_again_unless_the_writer_only_claims_so():
+    write_up = {"main_response": f"Don't merge. {BUGS[0]} {BUGS[1]}", "in_answer": ["F1", "F3"]}
+    result = deliberate(reviewers(write_up=write_up))
+    assert [it.in_answer for it in result.points] == [True, False, False, False]
+    assert result.as_text().count(BUGS[0]) == 1 and BUGS[2] in result.as_text()
+    assert len(sections(result)["Raised by one member"]) == 3
+    assert f"## Findings in the answer\n\n- {BUGS[0]} (m0)" in to_markdown(result)
+
+
+def test_a_finding_that_became_a_next_step_is_said_once_in_a_chat_too():
+    result = deliberate(reviewers(write_up={"next_steps": [BUGS[2]], "in_answer": ["F3"]}))
+    assert f"Next steps:\n- {BUGS[2]}" in result.as_text()
+    assert result.as_text().count(BUGS[2]) == str(sections(result)).count(BUGS[2]) == 1
+
+
+def test_dissenters_who_hold_one_position_share_a_line_and_keep_their_reasons():
+    rivals = (says(analyze={"position": "B", "rationale": it}) for it in ("Cheap", "Quick."))
+    result = deliberate(panel_of("A", "A", "A", *rivals))
+    assert sections(result)["Dissent"] == ["m3, m4: B. Cheap. Quick."]
+
+
 def test_a_dispute_and_the_reason_that_an_alternative_lost_are_shown():
     def write_up(asked):
         text = "Whether Trams or Buses are practical is contested."

@@ -11,7 +11,7 @@ from markdown_it import MarkdownIt
 
 from moot.record import to_markdown
 from moot.record.inert import as_body, as_line
-from tests.scripted import deliberate, panel_of, says
+from tests.scripted import deliberate, panel_of, prefers, says
 
 RENDERER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 PIECES = [
@@ -46,8 +46,14 @@ def test_the_record_has_all_that_a_later_reader_needs(monkeypatch):
     )
     record = to_markdown(result)
     assert re.findall("^#+ (.*)", record, re.MULTILINE) == [
-        *("Keep orders in Postgres", "Question", "Decision", "Reasons", "Why", "Agreed", "Dissent"),
-        *("Raised by one member", "Alternatives rejected", "Would change if", "Open questions"),
+        *("Keep orders in Postgres", "Question", "Decision", "Reasons", "Why", "Agreed"),
+        *(
+            "Raised by one member",
+            "Dissent",
+            "Alternatives rejected",
+            "Would change if",
+            "Open questions",
+        ),
         *("Next steps", "Tally", "Members", "Cost"),
     ]
     assert re.search(rf"Date: {time.strftime('%Y')}-\d\d-\d\d \d\d:\d\d UTC[+-]\d\d:\d\d", record)
@@ -61,6 +67,27 @@ def test_the_record_has_all_that_a_later_reader_needs(monkeypatch):
     ):
         assert text in record
     assert "m2: role2 (python:ScriptedModel)" in record and "MongoDB. It has no joins." in record
+
+
+@pytest.mark.parametrize(
+    ("answer", "reasons"),
+    [
+        ("**Postgres.** It has joins.", "It has joins."),
+        ("Postgres. It has joins.", "It has joins."),
+        ("Postgres.js has joins.", "Postgres.js has joins."),
+        ("**Postgres** has joins.", "**Postgres** has joins."),
+        ("**Postgres, for now.** It has joins.", "**Postgres, for now.** It has joins."),
+    ],
+)
+def test_the_reasons_leave_out_an_opening_that_only_repeats_the_decision(answer, reasons):
+    result = deliberate(panel_of(says("Postgres", write_up={"main_response": answer}), "Postgres"))
+    assert f"**Postgres**\n\n## Reasons\n\n{reasons}\n" in to_markdown(result)
+    assert result.answer == answer
+
+
+def test_the_tally_says_how_far_behind_each_position_was():
+    result = deliberate(panel_of(*(prefers("A", "B") for _ in range(2)), prefers("B", "A")))
+    assert "1 vote (m2; 1 ballot behind the first): B" in to_markdown(result)
 
 
 @pytest.mark.parametrize("shown", [as_body, as_line])

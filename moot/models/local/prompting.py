@@ -22,8 +22,8 @@ _OWN_WORDING = ("read", "research", "analyze", "critique", "synthesize", "write_
 _LEFT_OUT = {
     "Critique": ("key_insights", "findings", "withdrawn", "same_conclusion", "out_of_role"),
     "ResearchStep": ("is_last",),
-    "WriteUp": ("rejected", "questions_for_others"),
-    "Revision": ("rejected", "questions_for_others", "points", "title"),
+    "WriteUp": ("in_answer", "rejected", "questions_for_others"),
+    "Revision": ("in_answer", "rejected", "questions_for_others", "points", "title"),
 }
 # Small models take `position` for their job title, and say "None" to `would_change_if`.
 _CHANGES: dict[str, dict[str, Any]] = {
