@@ -15,6 +15,7 @@ NAMES = (
     "answers",
     "calibration",
     "server",
+    "page",
     "a2a",
     "cluster",
     "local",

@@ -112,14 +112,18 @@ class GeminiStandIn(Loopback):
         if isinstance(outcome, Raw) and not (streams and outcome.status == 200):
             return handler.send(outcome.status, json.dumps(outcome.body), headers=outcome.headers)
         if isinstance(outcome, Raw):
-            chunks = [outcome.body]
-        else:
-            text = json.dumps(reply_to(asked, **outcome))
-            if not streams:
-                return handler.send(200, json.dumps(gemini_reply(text)))
-            chunks = [gemini_reply(text[:40], finish=None), gemini_reply(text[40:])]
-        events = "".join(f"data: {json.dumps(chunk)}\n\n" for chunk in chunks)
-        handler.send(200, events, "text/event-stream")
+            return handler.send(200, f"data: {json.dumps(outcome.body)}\n\n", "text/event-stream")
+        text = json.dumps(reply_to(asked, **outcome))
+        if streams:
+            return self.stream(handler, text)
+        handler.send(200, json.dumps(gemini_reply(text)))
+
+    def stream(self, handler, text):
+        handler.send(200, "".join(self.events([text[:40], text[40:]])), "text/event-stream")
+
+    def events(self, pieces):
+        chunks = [*(gemini_reply(it, finish=None) for it in pieces[:-1]), gemini_reply(pieces[-1])]
+        return [f"data: {json.dumps(chunk)}\n\n" for chunk in chunks]
 
 
 def split_by_role(asked):

@@ -3,9 +3,11 @@
 import os
 import re
 import shutil
+import sqlite3
 import subprocess
 import sys
 import threading
+from contextlib import closing
 
 import httpx
 
@@ -78,6 +80,19 @@ class Site:
 
     def call(self, method, path, **options):
         return _CLIENT.request(method, self.url + path, **options)
+
+    def write(self, statement, rows=((),)):
+        """Changes the store behind the server's back."""
+        with closing(sqlite3.connect(self.folder / "home/moot.db")) as store, store:
+            store.executemany(statement, rows)
+
+    def add_old_runs(self, count):
+        self.write(
+            "INSERT INTO runs (id, created_at, question, owner, updated_at, status, panel, "
+            "position, decided_by, detached, stamp) "
+            "VALUES (?, ?, ?, '', 0, 'decided', 'council', 'Rail', 'forced', 0, '')",
+            [(f"old{n}", -n, f"Ancient question {n}?") for n in range(1, count + 1)],
+        )
 
     def ask(self, question="Which way?", **fields):
         """Starts a run, and gives its address in the page."""

@@ -1,8 +1,5 @@
 """What holds on every view: keys, lost connections, themes and the list of runs."""
 
-import sqlite3
-from contextlib import closing
-
 import pytest
 from playwright.sync_api import expect
 
@@ -77,14 +74,7 @@ def test_the_theme_follows_the_system_until_one_is_chosen(page):
 
 
 def test_10000_runs_are_searched_and_paged_past_a_deleted_one(page, site):
-    rows = [(f"old{n}", -n, f"Ancient question {n}?") for n in range(1, 10_001)]
-    with closing(sqlite3.connect(site.folder / "home/moot.db")) as store, store:
-        store.executemany(
-            "INSERT INTO runs (id, created_at, question, owner, updated_at, status, panel, "
-            "position, decided_by, detached, stamp) "
-            "VALUES (?, ?, ?, '', 0, 'decided', 'council', 'Rail', 'forced', 0, '')",
-            rows,
-        )
+    site.add_old_runs(10_000)
     page.goto("/#/runs/decided")
     expect(headline(page)).to_be_visible()
     page.keyboard.press("/")
@@ -94,8 +84,7 @@ def test_10000_runs_are_searched_and_paged_past_a_deleted_one(page, site):
     page.get_by_label("Search runs").fill("ancient")
     expect(page.locator(".entry")).to_have_count(30)
     page.route("**/runs?limit=30&search=ancient", lambda route: None)  # No poll tells of it.
-    with closing(sqlite3.connect(site.folder / "home/moot.db")) as store, store:
-        store.execute("DELETE FROM runs WHERE id = 'old30'")
+    site.write("DELETE FROM runs WHERE id = 'old30'")
     page.get_by_role("button", name="Show older runs").press("Enter")
     expect(page.get_by_role("link", name="Ancient question 31?")).to_be_focused()
     expect(page.locator(".entry")).to_have_count(60)
