@@ -16,12 +16,16 @@ PICTURE = Path(__file__).parents[2] / "docs/images/web.png"
 WINDOW = {"width": 1280, "height": 860}
 
 
-def main(run_id, file=PICTURE):
+def main(run_id=None, file=PICTURE):
+    if not run_id:
+        sys.exit("Name a stored run: make screenshot RUN=RUN_ID")
+    if not (store := settings.home() / "moot.db").exists():
+        sys.exit(f"There is no store at {store}. Set MOOT_HOME to the folder that holds the run.")
     # It serves a copy of the store with no real key, so nothing is changed or bought.
     with tempfile.TemporaryDirectory() as folder, GeminiStandIn() as model:
         (home := Path(folder, "home")).mkdir()
         with (
-            closing(sqlite3.connect(f"file:{settings.home() / 'moot.db'}?mode=ro", uri=True)) as db,
+            closing(sqlite3.connect(f"file:{store}?mode=ro", uri=True)) as db,
             closing(sqlite3.connect(home / "moot.db")) as copy,
         ):
             db.backup(copy)
