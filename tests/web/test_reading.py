@@ -199,7 +199,7 @@ def test_one_click_on_a_claim_shows_its_passage(page, site, model):
     page.goto(site.ask(panel="pair", attachments=[contract(20)], **options))
     expect(figure(page, "Attachments read")).to_contain_text("100%")
     expect(page.locator(".caveats li")).to_contain_text(
-        ["The requirement “Sign” is not met.", "Not verified: Mayor gave a quote"]
+        [re.compile("“Sign” is not met.*held by Mayor, Planner."), "Not verified: Mayor gave a"]
     )
     expect(page.locator(".outcome .claim")).to_contain_text(["The penalty is ruinous."])
     page.locator(".agreed").get_by_text("The penalty is ruinous.").click()
@@ -234,7 +234,7 @@ def test_tool_calls_show_live_and_open_on_their_results(page, site, model, vendo
         "In the research of Elder: The tool web failed. The search gave no sources."
     )
     expect(elder.locator(".said .passage")).to_be_visible()
-    expect(elder.locator(".calls > li")).to_have_count(3)
+    expect(elder.locator(".calls .clamped")).to_have_text([" ".join(it) for it in calls])
     expect(elder.locator("li", has_text="The fee?")).to_contain_text("No result")
     elder.get_by_text("The rate?").first.click()
     expect(elder.get_by_role("link", name=source)).to_have_attribute("href", source)

@@ -3,6 +3,10 @@
 import { coded, h } from "../dom.js";
 import { listed, shareRead, titled } from "../words.js";
 
+// Where the result's notes name members. Elsewhere, a name may be only a word.
+const OPENING_WORD = /^\S+/;
+const CLOSING_LIST = /[^\s,]+(?=(?:, [^\s,]+)*\.$)/g;
+
 const line = (lead, ...rest) => h("li", h("strong", lead), " ", rest);
 
 export function caveats(run) {
@@ -32,9 +36,8 @@ export function caveats(run) {
     entries.filter((it) => it.kind === "absence" && it.part),
     (it) => it.absent,
   );
-  // Elsewhere than at the start, a name of one word may be only a word.
-  const named = (note) =>
-    note.replace(/^\S+|\w+_\w+/g, (it) => (run.seats.has(it) ? run.nameOf(it) : it));
+  const named = (note, where) =>
+    note.replace(where, (it) => (run.seats.has(it) ? run.nameOf(it) : it));
   const flagged = violations.filter((it) => it.outcome === "flagged");
   const stagesThat = (holds) => listed(stages.filter(holds).map((it) => titled(it.name)));
   const forced = stagesThat((it) => ["forced", "rule"].includes(it.decision?.decided_by));
@@ -44,7 +47,7 @@ export function caveats(run) {
       ["decided", "undecided"].includes(run.status) &&
       line(
         `The requirement “${requirement.option}” is not met.`,
-        named(requirement.reasons.join(" ")),
+        requirement.reasons.map((it) => named(it, CLOSING_LIST)).join(" "),
       ),
     coverage !== null &&
       coverage < 1 &&
@@ -52,7 +55,7 @@ export function caveats(run) {
     ...[...unread].map(([why, same]) =>
       line(`${names(same.map((it) => it.sender))} could not read some parts.`, coded(why)),
     ),
-    ...unverified.map((it) => line("Not verified:", named(it))),
+    ...unverified.map((it) => line("Not verified:", named(it, OPENING_WORD))),
     ...[...absences.values()].map((same) => {
       const members = same.map((it) => it.sender);
       const models = listed([...new Set(members.map(run.modelOf))]);

@@ -70,8 +70,8 @@ export class Debate {
   research(member, item) {
     const { research } = this.round(item);
     // Not by id: a call that a crash cut off is made again under another.
-    const isOther = (it) => (item.tool ? it.tool !== item.tool || it.input !== item.input : true);
-    research.set(member, [...(research.get(member) ?? []).filter(isOther), item]);
+    const key = item.tool ? `${item.tool} ${item.input}` : item.id;
+    research.set(member, new Map(research.get(member)).set(key, item));
   }
 
   hear(entry) {
@@ -137,7 +137,8 @@ export class Debate {
 
   get entries() {
     return this.rounds
-      .flatMap((it) => [...it.research.values(), ...it.replies.values()])
+      .flatMap((it) => [...it.research.values(), it.replies])
+      .flatMap((it) => [...it.values()])
       .flatMap((it) => it.parts ?? it);
   }
 

@@ -5,7 +5,7 @@ import { inline, markdown } from "../markdown.js";
 import { avatar, pill, stance } from "../marks.js";
 import { counted, dollars, duration, percent } from "../words.js";
 import { claim } from "./evidence.js";
-import { toolCalls } from "./tools.js";
+import { callsOf, toolCalls } from "./tools.js";
 
 const LIVE_CHARACTERS = 600;
 
@@ -46,7 +46,7 @@ export function memberRow(run, debate, round, member, memory) {
       h("p.muted", "Not awaited: it was late, and could no longer change the winner."),
     );
   // A tool's result that is being read stays in view when the reply comes.
-  if (memory.delete(pending) && round.research.get(member)?.some((it) => memory.has(it.id)))
+  if (memory.delete(pending) && callsOf(round, member).some((it) => memory.has(it.id)))
     memory.add(entry.id);
   const { lead, text = "" } = account(run, debate, entry);
   const said = relabelled(debate, text, entry.labels);

@@ -4,8 +4,11 @@ import { coded, h } from "../dom.js";
 import { pill } from "../marks.js";
 import { claim } from "./evidence.js";
 
+export const callsOf = (round, member) =>
+  [...(round.research.get(member)?.values() ?? [])].filter((it) => it.tool);
+
 export function toolCalls(run, round, member, memory) {
-  const calls = (round.research.get(member) ?? []).filter((it) => it.tool);
+  const calls = callsOf(round, member);
   function call({ id, kind, tool, input, error, evidence = [] }) {
     const unfinished = run.result ? pill("plain", "Did not finish") : pill("accent", "Running");
     const state = kind
