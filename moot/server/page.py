@@ -13,6 +13,7 @@ from moot.documents.reading import read_folder
 from moot.guards.request import Request
 from moot.protocol.phases import TITLES
 from moot.protocol.transcript import from_wire
+from moot.record import reasons
 from moot.result import Result
 from moot.runs import Plan, RunSummary, StoredEvent
 from moot.runs.followups import follow_ups
@@ -58,7 +59,7 @@ def _in_current_shape(event: StoredEvent) -> str:
             return encode(data | {"message": from_wire(data["message"]).to_wire()})
         case "result":
             result = Result(**event.data["result"])
-            fields = result.model_dump(exclude={"transcript"})
+            fields = result.model_dump(exclude={"transcript"}) | {"reasons": reasons(result)}
             # Calls made under format 1 have no model or price, even in a run resumed since.
             priced = sum(it.calls for it in result.usage.by_model.values()) >= result.usage.calls
             return encode({"type": "result", "result": fields, "priced": priced})

@@ -78,6 +78,23 @@ def test_a_decision_says_what_how_sure_who_disagreed_and_what_it_cost(page, site
     assert_accessible(page)
 
 
+def test_the_position_is_said_once_and_findings_beyond_the_answer_come_first(page, site, model):
+    found = {"Mayor": "Trams are cheap to run.", "Planner": "Bridges limit the weight."}
+
+    def behave(asked):
+        if asked.phase == "analyze":
+            return {"position": "Rail", "key_insights": [found[asked.role]]}
+        stated = [id for id, text in asked.findings.items() if "Trams" in text]
+        return {"main_response": f"**Rail.** {found['Mayor']}", "in_answer": stated}
+
+    model.behave = behave
+    page.goto(site.ask(panel="pair"))
+    expect(page.locator(".answer")).to_have_text(found["Mayor"])
+    expect(page.locator(".minority li")).to_have_text(
+        [f"{found['Planner']}Planner", f"{found['Mayor']}MayorIn the answer"]
+    )
+
+
 def test_the_answer_is_shown_as_it_is_written(page, site, model):
     def behave(asked):
         if asked.phase == "write_up":

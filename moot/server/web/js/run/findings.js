@@ -3,13 +3,16 @@
 import { folded, h, labelled } from "../dom.js";
 import { icon } from "../icons.js";
 import { inline, markdown } from "../markdown.js";
+import { pill } from "../marks.js";
 import { listed } from "../words.js";
 import { claim, excerpt } from "./evidence.js";
 import { camps } from "./figures.js";
 
 export function findings(run) {
   const { points, insights, stages } = run.result;
-  const ofKind = (kind) => points.filter((it) => it.kind === kind).map((it) => point(run, it));
+  // First what the reader has not just read.
+  const sorted = points.toSorted((one, other) => one.in_answer - other.in_answer);
+  const ofKind = (kind) => sorted.filter((it) => it.kind === kind).map((it) => point(run, it));
   const unattributed = points.length || stages.length ? [] : insights;
   const groups = [
     group("agreed.good", "check", "Agreed", ofKind("agreed")),
@@ -34,12 +37,13 @@ const group = (classes, symbol, title, items, wrapped = (it) => it) =>
     wrapped(h("ul.found", items)),
   );
 
-export function point(run, { text, members, quotes }) {
+export function point(run, { text, members, quotes, in_answer }) {
   const names = members.map(run.nameOf);
-  return h(
-    "li",
-    claim(run, inline(text), quotes, h("span", { title: names.join(", ") }, listed(names))),
-  );
+  const about = [
+    h("span", { title: names.join(", ") }, listed(names)),
+    in_answer && pill("plain", "In the answer"),
+  ];
+  return h("li", claim(run, inline(text), quotes, about));
 }
 
 /** What no point shows, but for the passages that were only noted while reading. */

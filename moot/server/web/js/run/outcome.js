@@ -102,7 +102,8 @@ function decision(run) {
   const isDecided = status === "decided";
   const isLeading = ["unsure", "far_apart"].includes(result.stop_reason) && Boolean(position);
   const blocking = result.requirement?.blocking ?? [];
-  const text = answer && answer !== position && markdown(answer);
+  const body = isDecided || isLeading ? result.reasons : answer;
+  const text = body && body !== position && markdown(body);
   return [
     isLeading && h("p.muted.leading", "The leading answer, which was not taken"),
     (isDecided || isLeading) &&
