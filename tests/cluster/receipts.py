@@ -25,13 +25,19 @@ def numbered(asked, split=True):
     return fields | ((split and split_by_role(asked)) or {})
 
 
+def replies_in(result):
+    """A late call that was not awaited has a cost, but no reply."""
+    paid = (entry for entry in result["transcript"] if "usage" in entry["payload"])
+    return [entry for entry in paid if entry["payload"].get("kind") != "skip"]
+
+
 def bought_twice(result, stored):
     """Replies that are among a run's `stored` values, and that its result holds others for.
 
     Stored events are never changed, so a reply that was bought again leaves its first copy behind.
     Leave `text` events out of `stored`: they show a reply that is still being written.
     """
-    replies = [entry for entry in result["transcript"] if "usage" in entry["payload"]]
+    replies = replies_in(result)
     used = set(_SERIAL.findall(json.dumps(replies).encode()))
     assert len(used) == len(replies) > 0, "Each reply should carry one serial number."
     values = (it if isinstance(it, bytes) else it.encode() for it in stored if it)

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from tests.soak import faults, kills
 from tests.soak.site import site
 
-KILLS = ("worker", "server", "workflow", "command_line", "tools")
+KILLS = ("worker", "server", "workflow", "command_line", "tools", "batch")
 FAULTS = ("full_disk", "locked_store", "damaged_store", "two_processes")
 
 

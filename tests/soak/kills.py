@@ -1,5 +1,6 @@
 """`kill -9` at random moments, in each kind of process that executes runs."""
 
+import csv
 import itertools
 from functools import partial
 
@@ -7,6 +8,17 @@ from tests.cluster.processes import http, outcome, submit
 from tests.tools.mcp_server import serving
 
 RUNS_UNDER_WAY = 4
+ROWS_A_BATCH = 12
+
+
+def _is_finished(site, kills, seconds, arguments):
+    """Runs a command, and kills it within `seconds` of its work unless the kills are used up."""
+    if site.counts["kills"] < kills:
+        site.kill_soon(process := site.fleet.start(*arguments), seconds)
+    else:
+        process = site.finish(*arguments)
+    assert process.popen.returncode in (0, -9), process.log
+    return process.popen.returncode == 0
 
 
 def _commands(command, seconds, site, kills, flags=()):
@@ -18,11 +30,7 @@ def _commands(command, seconds, site, kills, flags=()):
             assert status or len(site.model.asked) == asked, f"{run_id} was lost."
             start = (command, "Which plan?", "--run-id", run_id, *flags)
             arguments = ("resume", run_id) if status else start
-            if site.counts["kills"] < kills:
-                site.kill_soon(process := site.fleet.start(*arguments), seconds)
-            else:
-                process = site.finish(*arguments)
-            assert process.popen.returncode in (0, -9), process.log
+            _is_finished(site, kills, seconds, arguments)
         site.audit(run_id)
 
 
@@ -35,6 +43,29 @@ def tools(site, kills):
     with serving() as server:
         _commands("ask", 0.5, site, kills, ("--tool", "calculator", "--tool", server.url))
     site.counts["MCP calls"] = len(server.calls)
+
+
+def batch(site, kills):
+    """The same command is given until it ends. Every other table's jurors have a calculator."""
+    table, output = site.file.with_name("in.csv"), site.file.with_name("out.csv")
+    for number in itertools.count():
+        if site.counts["kills"] >= kills:
+            return
+        questions = [f"Ship order {number}-{row}?" for row in range(ROWS_A_BATCH)]
+        table.write_text("\n".join(["question", *questions]))
+        output.unlink(missing_ok=True)
+        command = ["batch", table, "--output", output, "--option=Yes", "--option=No"]
+        command += ["--concurrency=3", *["--tool=calculator"] * (number % 2)]
+        is_finished, rows = False, []
+        while not is_finished:
+            is_finished = _is_finished(site, kills, 0.6, command)
+            if is_finished or output.exists():
+                rows = list(csv.DictReader(output.read_text("utf-8-sig").splitlines()))
+                assert [it["question"] for it in rows] == questions, "The output is not whole."
+        for row in rows:
+            site.audit(row["run_id"])
+        [(stored,)] = site.query("SELECT COUNT(*) FROM runs")
+        assert stored == site.counts["runs"], "A row was run twice."
 
 
 def _top_up(site, server, accepted):

@@ -17,6 +17,7 @@ from tests.cluster.receipts import (
     called_twice,
     events_in,
     numbered,
+    replies_in,
     stored_in_postgres,
 )
 from tests.cluster.services import Postgres, Temporal, until
@@ -92,7 +93,7 @@ class Site:
         assert not bought_twice(result, stored), f"{run_id} bought a stored reply again."
         assert not called_twice(result, stored), f"{run_id} made a stored tool call again."
         self.counts["runs"] += 1
-        self.counts["replies"] += sum("usage" in it["payload"] for it in result["transcript"])
+        self.counts["replies"] += len(replies_in(result))
 
 
 @contextmanager
