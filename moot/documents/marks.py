@@ -22,6 +22,12 @@ UNREAD = re.compile(
     r"|^\[Not attached: (.{1,600})\]$",
     re.MULTILINE,
 )
+# How a diff says that it leaves a change out. Of a deleted file there is nothing to read.
+_BINARY_CHANGE = re.compile(
+    r"^Binary files .{1,4096}? and (?!/dev/null )(.{1,4096}) differ$"
+    r"|^diff --git .*? (\S+)\n(?!deleted )(?:(?!diff )[a-z].*\n){0,8}GIT binary patch$",
+    re.MULTILINE,
+)
 _CONTENT = re.compile(r"[^\s,;\ufeff\u200b]")  # A spreadsheet saves empty rows as ",,,".
 
 
@@ -50,11 +56,19 @@ def unattached(name: str, reason: str) -> str:
     return _heading(f"Not attached: {name[-300:]} ({reason[:280]})")
 
 
+def binary_changes(text: str) -> list[str]:
+    """The files that a diff changes without showing how. One NUL byte makes code such a file."""
+    if HEADING.match(text) or not ("Binary files " in text or "GIT binary patch" in text):
+        return []
+    names = (shown or patched for shown, patched in _BINARY_CHANGE.findall(text))
+    return [it.strip('"').removeprefix("b/") for it in names]
+
+
 def unread_parts(text: str) -> list[str]:
     """What `text` says was left out of it, each once."""
-    if "[Not " not in text:
-        return []
-    counts = Counter(part or file for part, file in UNREAD.findall(text))
+    counts = Counter(f"{it} (a binary change)" for it in binary_changes(text))
+    if "[Not " in text:
+        counts.update(part or file for part, file in UNREAD.findall(text))
     return [part if count == 1 else f"{part} ({count} times)" for part, count in counts.items()]
 
 

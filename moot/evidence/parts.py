@@ -91,6 +91,8 @@ def share_with_text(attachments: Sequence[Attachment]) -> float:
     length, lost = 0, 0.0
     for text in (it["text"] for it in attachments):
         length += len(text)
+        if binary := len(marks.binary_changes(text)):
+            lost += len(text) * binary / max(text.count("\ndiff ") + 1, binary)
         is_marked = marks.HEADING.match(text)
         if "[Not " not in text or ("\n@@ -" in text and not is_marked):  # No reader marks a diff.
             continue

@@ -74,6 +74,23 @@ def test_a_diff_that_never_came_is_not_merged(moot, gemini, piped):
     assert done.returncode == 2 and "nothing to judge" in done.stderr and not gemini.asked
 
 
+@pytest.mark.parametrize(
+    ("change", "is_read"),
+    [
+        ("index 1..2 100644\nBinary files a/run.sh and b/run.sh differ", False),
+        ("new file mode 100644\nindex 0..2\nGIT binary patch\nliteral 3\nKcmZQzWB>pF", False),
+        ("deleted file mode 100644\nBinary files a/run.sh and /dev/null differ", True),
+        ("deleted file mode 100644\nindex 2..0\nGIT binary patch\nliteral 0", True),
+        ("--- a/run.sh\n+++ b/run.sh\n@@ -0,0 +1 @@\n+Binary files a and b differ", True),
+    ],
+)
+def test_a_change_that_the_diff_does_not_show_is_not_merged(change, is_read):
+    diff = {"name": "stdin", "text": f"{DIFF}diff --git a/run.sh b/run.sh\n{change}"}
+    result = deliberate(panel_of("Merge", "Merge"), **GATE | {"attachments": [diff]})
+    assert (result.position, result.requirement.met) == ("Merge", is_read)
+    assert ("run.sh (a binary change)" in "".join(result.omitted)) != is_read
+
+
 def test_only_its_holder_can_withdraw_a_blocking_finding():
     holder, other = objector(critique={"withdrawn": ["B1"]}), says("Merge")
     assert deliberate(panel_of(holder, other, "Merge"), **GATE).requirement.met
