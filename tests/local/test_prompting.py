@@ -109,3 +109,28 @@ def test_an_approver_is_asked_about_the_task_and_shown_no_earlier_stage(as_local
     prompt = as_local["gate"]
     assert "A. Build a shed\nB." in prompt and "It gives a test plan" in prompt
     assert re.findall(r"from ([\w ]+)\.", prompt) == ["QA engineer"]
+
+
+@pytest.mark.parametrize(
+    ("question", "terms", "is_lean"),
+    [
+        ("Ann has 3 pens and buys 2. How many has she?", {}, True),
+        ("Which is a fish?", {"choices": {"position": ["Cod", "Cow"]}}, True),
+        ("Why do cats purr?", {}, False),
+    ],
+)
+def test_a_draft_with_a_right_answer_keeps_its_working_and_drops_its_asides(
+    question, terms, is_lean
+):
+    form = Form(Draft, question=question, **terms)
+    arguments = local_arguments(form)
+    assert "step by step" in plain(question, "analyze", form)
+    assert arguments["words"]["main_response"][1] > 100
+    assert ("key_insights" not in arguments["schema"]["properties"]) == is_lean
+
+
+@pytest.mark.parametrize("choices", [{}, {"ranking": ["X1", "X2"]}])
+def test_a_critique_that_carries_a_ballot_is_one_sentence(choices):
+    form = Form(Critique, choices)
+    assert ("In one sentence" in plain("Which?", "critique", form)) == bool(choices)
+    assert (local_arguments(form)["words"]["critique"][1] < 20) == bool(choices)

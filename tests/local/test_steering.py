@@ -9,7 +9,7 @@ from moot.models.local.echoes import Echoes
 from moot.models.local.prompting import local_arguments
 from moot.models.local.request import LocalRequest
 from moot.prompts.forms import Form
-from moot.protocol.replies import Approval, Draft, WriteUp
+from moot.protocol.replies import Approval, Ballot, Draft, WriteUp
 from tests.local.models import SMALL
 
 PLAN = "Design a fair parking scheme for New York City."
@@ -89,3 +89,21 @@ def test_work_about_something_else_cannot_be_approved(vocabulary, subject, reaso
 def test_a_plan_opens_with_its_first_measure(vocabulary, reply):
     schema = local_arguments(Form(reply, question=PLAN))["schema"]
     assert written(vocabulary, "To design", "1", schema).startswith('{"main_response":"1')
+
+
+def test_a_ranking_is_read_off_one_prediction(vocabulary):
+    from moot.models.local.json_writer import JsonWriter
+
+    form = Form(Ballot, {"ranking": ["X1", "X2", "X3", "X4"]}, frozenset({"reasoning"}))
+    request = LocalRequest([], print, 0, 200, form.schema, {}, 0)
+    writer = JsonWriter(vocabulary, request, 200, None)
+    logits = np.zeros(vocabulary.size, np.float32)
+    logits[vocabulary.guide.tokenize_str("3142")] = 4, 3, 2, 1
+    writer.write(logits)
+    assert writer.finish and json.loads(writer.take_text()) == {"ranking": ["X3", "X1", "X4", "X2"]}
+
+
+@pytest.mark.parametrize(("most", "mark"), [(2, "."), (9, ",")])
+def test_a_long_line_ends_in_place_of_its_next_comma(vocabulary, most, mark):
+    reply = written(vocabulary, "one two,", " toll", words={"a": (1, most)})
+    assert reply == f'{{"a":"one two{mark}'

@@ -42,12 +42,26 @@ class JsonWriter(Writer):
             key: [token for word in it.get("words", ()) for token in vocabulary.spelling(word)]
             for key, it in avoided
         }
+        self._scores: dict[tuple[str, bytes | None], Logits] = {}
         self._follow_up = follow_up
         if follow_up:
             self._pass_over(rules.opening())
         self._add_forced()
 
     def write(self, logits: Logits) -> None:
+        """A ranking is read off the prediction for its first place.
+
+        Asked place by place, a small model takes a pass for each, and lists the rest as shown.
+        """
+        if self._place.in_ranking:
+            self._scores[self._place.key, self._place.text] = logits.copy()
+        self._write(logits)
+        while not self.finish and self._place.in_ranking:
+            if (known := self._scores.get((self._place.key, self._place.text))) is None:
+                break
+            self._write(known.copy())
+
+    def _write(self, logits: Logits) -> None:
         vocabulary, place = self.vocabulary, self._place
         allowed = np.frombuffer(self._matcher.compute_logit_bias(), np.uint8)[: len(logits)] > 0
         spellings: dict[int, list[int]] = {}
@@ -95,7 +109,11 @@ class JsonWriter(Writer):
         if place.in_prose:
             self._discourage_repeats(logits)
             self._discourage_avoided(logits)
-            logits[vocabulary.stops] += place.overrun
+            if overrun := place.overrun:  # Where a clause would end, a long line can.
+                period, comma = vocabulary.period, vocabulary.comma
+                logits[period] = np.logaddexp(logits[period], logits[comma])
+                logits[comma] -= PENALTY
+                logits[vocabulary.stops] += overrun
         if place.in_prose and not self._follow_up:
             # A model that has said its piece may try to end the whole reply. End the string.
             wish = logits[[vocabulary.quote, *vocabulary.ends]]

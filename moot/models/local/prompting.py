@@ -11,7 +11,7 @@ from moot.models.local.request import Avoided
 from moot.prompts import instruction
 from moot.prompts.composing import Assignment, Page, Quote, identity, standard_layout, task_of
 from moot.prompts.forms import Form
-from moot.protocol.replies import Approval, WriteUp
+from moot.protocol.replies import Approval, Draft, WriteUp
 from moot.text import one_line
 
 SHORT_QUESTION_CHARACTERS = 2000  # Short enough for each member to read apart.
@@ -19,12 +19,18 @@ ANSWER_WORDS = 300
 _PACKAGE = "moot.models.local.prompts"
 _OWN_WORDING = ("read", "research", "analyze", "critique", "synthesize", "write_up")
 # A small model fills these at random, and a wrong merge would fake agreement.
-_LEFT_OUT = {
+_LEFT_OUT: dict[str, tuple[str, ...]] = {
     "Critique": ("key_insights", "findings", "withdrawn", "same_conclusion", "out_of_role"),
     "ResearchStep": ("is_last",),
     "WriteUp": ("in_answer", "rejected", "questions_for_others"),
     "Revision": ("in_answer", "rejected", "questions_for_others", "points", "title"),
 }
+# An answer goes without these when all that counts is its working and its result.
+_ASIDES = ("key_insights", "points", "questions_for_others", "next_action", "next_steps")
+_ASKS_FIGURE = re.compile(
+    r"\b(?:how (?:many|much|long|old|far)|calculate|compute|what(?: is|'s| was) the total)\b",
+    re.IGNORECASE,
+)
 # Small models take `position` for their job title, and say "None" to `would_change_if`.
 _CHANGES: dict[str, dict[str, Any]] = {
     "position": {
@@ -76,6 +82,8 @@ def local_arguments(form: Form) -> dict[str, Any]:
     if form.reply is Approval:
         return gate_arguments()
     left_out = _LEFT_OUT.get(form.schema["title"], ())
+    if form.reply in (Draft, WriteUp) and _has_right_answer(form):
+        left_out += _ASIDES + ("would_change_if",) * (form.reply is Draft)
     is_plan = plans.is_plan(form)
     changes = plans.FIELDS if is_plan else {}
     fields = {
@@ -92,12 +100,20 @@ def local_arguments(form: Form) -> dict[str, Any]:
     words = form.answer_words or ANSWER_WORDS
     least = 5 if "position" in form.choices else words // 12
     limits = _WORDS | {"main_response": (least, words * 11 // 20)}
+    if "ranking" in form.choices:  # The ballot is what counts, and more words don't improve it.
+        limits["critique"] = (5, 16)
     return {
         "schema": form.schema | {"properties": fields, "required": list(fields)},
         "words": limits | (plans.WORDS if is_plan else {}),
         "follow_up": instruction("follow_up", _PACKAGE) if opens_in_prose(form) else None,
         "avoid": _avoided(form, is_plan),
+        "greedy": "ranking" in form.choices,
     }
+
+
+def _has_right_answer(form: Form) -> bool:
+    is_sum = _ASKS_FIGURE.search(form.question) and not plans.is_plan(form)
+    return bool("position" in form.choices or form.answer_type or is_sum)
 
 
 def _points(labels: Sequence[str]) -> dict[str, Any]:
@@ -144,6 +160,8 @@ def local_layout(date: str, head: Sequence[Quote], assignment: Assignment) -> Pa
         first, last = [*head, *material, *assignment.options], []
     if is_plan:
         task = instruction(f"{phase}_plan", _PACKAGE)
+    elif phase == "critique" and "ranking" in form.choices:
+        task = instruction("critique_ballot", _PACKAGE)
     else:
         task = task_of(assignment, _PACKAGE if phase in _OWN_WORDING else None)
     return _page(*map(fenced, first), identity(assignment), task, *map(fenced, last))

@@ -18,6 +18,8 @@ class Rules:
             key: frozenset(json.dumps(it, ensure_ascii=False)[1:-1].encode() for it in found)
             for key, found in choices.items()
         }
+        self.rankings = {key for key in choices if specs[key].get("minItems") == len(choices[key])}
+        """The lists that must hold every label."""
         self.words = {key: limits for key, limits in words.items() if key not in choices}
         # Offered bare, null would have to be chosen before the labels are weighed, at the quote.
         self.nullable = {

@@ -48,6 +48,10 @@ class Scanner:
         return self.text is not None and not self.at_key and self.key in self.rules.nullable
 
     @property
+    def in_ranking(self) -> bool:
+        return self.text is not None and not self.at_key and self.key in self.rules.rankings
+
+    @property
     def overrun(self) -> int:
         """By how many words a short string, or the last line of a long one, is past its limit."""
         line = (self.text or b"").rpartition(b"\\n")[2]

@@ -43,6 +43,7 @@ class Vocabulary:
         self.silent = np.array([not piece for piece in self.pieces])
         self.silent[ends] = False
         self.quote = self.pieces.index(b'"')
+        self.period, self.comma = self.pieces.index(b"."), self.pieces.index(b",")
         self.null = self.guide.greedy_tokenize(NULL)[0]
         self.closers = np.array([piece.startswith(b'"') for piece in self.pieces])
         self.past_quote = np.array([b'"' in piece[:-1] for piece in self.pieces])
