@@ -23,7 +23,7 @@ from moot.nodes.synthesize import synthesize
 from moot.nodes.vote import vote
 from moot.panel import MAX_MEMBERS, Panel, Roster
 from moot.panel.definition import Source
-from moot.protocol.policy import Ask
+from moot.protocol.steps import Ask
 from moot.protocol.transcript import Entry, write
 from moot.state import GraphInput, GraphOutput, PanelState, Update, step_of
 from moot.tracing import set_up_tracing

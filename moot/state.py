@@ -13,7 +13,7 @@ from moot.documents import Attachment
 from moot.panel import Member, Panel, model_name
 from moot.protocol.conversation import HistoryMessage
 from moot.protocol.deliberation import Deliberation
-from moot.protocol.policy import Ask, End, Step
+from moot.protocol.steps import Ask, End, Step
 from moot.protocol.transcript import Message, SeatEntry, read
 
 Update = dict[str, Any]

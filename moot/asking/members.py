@@ -26,7 +26,9 @@ from moot.errors import (
 )
 from moot.models.call import Allowance
 from moot.prompts.composing import Assignment
-from moot.protocol import policy
+from moot.protocol.late_replies import is_settled
+from moot.protocol.planned_calls import reserved
+from moot.protocol.steps import Calls
 from moot.protocol.transcript import (
     AbsenceEntry,
     CallEntry,
@@ -60,8 +62,8 @@ async def ask_members(context: NodeContext, turn: int, tasks: Sequence[MemberTas
     phase, members = tasks[0].assignment.phase, [it.assignment.member for it in tasks]
     names = list(dict.fromkeys(it.name for it in members))
     emit(context.given, "phase", phase=phase, turn=turn, members=names)
-    calls: policy.Calls = [(phase, it) for it in members]
-    spare, shares = context.budget.shares(calls, policy.reserved(context.run, phase))
+    calls: Calls = [(phase, it) for it in members]
+    spare, shares = context.budget.shares(calls, reserved(context.run, phase))
     if flush := get_config()["configurable"].get("moot_flush"):
         await flush()  # A run that can't be stored, or is no longer ours, buys nothing more.
     allowance, give_up = Allowance(spare), asyncio.Event()
@@ -92,7 +94,7 @@ async def ask_members(context: NodeContext, turn: int, tasks: Sequence[MemberTas
             patience = left if left > 0 else None
             if waiting and (left <= 0 or not done):
                 patience, late = None, [replies[it] for it in waiting]
-                if policy.is_settled(context.run.after(heard), phase, late):
+                if is_settled(context.run.after(heard), phase, late):
                     give_up.set()
         return [entry for it in replies for entry in it.result()]
     finally:

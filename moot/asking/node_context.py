@@ -12,7 +12,8 @@ from moot.evidence.checking import QuoteChecker
 from moot.guards.budget import Budget
 from moot.panel import Panel
 from moot.protocol.deliberation import Deliberation
-from moot.protocol.policy import Ask, Step, next_step
+from moot.protocol.policy import next_step
+from moot.protocol.steps import Ask, Step
 from moot.protocol.transcript import Entry
 from moot.state import PanelState, RunInput, deliberation_of, stage_keys
 

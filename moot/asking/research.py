@@ -24,9 +24,10 @@ from moot.models.providers import estimate_tokens
 from moot.panel import Member
 from moot.prompts.composing import Assignment, Quote
 from moot.prompts.forms import Form
-from moot.protocol.policy import Calls, reserved
+from moot.protocol.planned_calls import reserved
 from moot.protocol.replies import ResearchStep
 from moot.protocol.research import MOST_CALLS_A_STEP, ResearchLog
+from moot.protocol.steps import Calls
 from moot.protocol.transcript import (
     Entry,
     Message,

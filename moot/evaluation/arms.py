@@ -29,7 +29,7 @@ from moot.evaluation.scoring import LabelledQuestion
 from moot.evaluation.verdict import judge
 from moot.models.prices import price_of
 from moot.panel import Member, Panel, model_name
-from moot.protocol.policy import expected_calls
+from moot.protocol.planned_calls import expected_calls
 from moot.result import Estimate, Result
 from moot.runs import Runs
 from moot.runs.job import Job, is_lost

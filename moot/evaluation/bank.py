@@ -9,7 +9,8 @@ from moot.guards.request import Request
 from moot.panel import Limits, Member, Overrides, Panel, UsesModel
 from moot.protocol.deliberation import Deliberation
 from moot.protocol.jury import expected_seats
-from moot.protocol.policy import Ask, Calls, next_step
+from moot.protocol.policy import next_step
+from moot.protocol.steps import Ask, Calls
 from moot.protocol.summary import conclusions
 from moot.protocol.transcript import CallEntry, PickEntry, read
 from moot.result import Result

@@ -10,7 +10,7 @@ from moot.errors import MaxCostError
 from moot.guards.expecting import InputSize, expected, likeness, size_of
 from moot.panel import Panel
 from moot.protocol.conversation import texts_of
-from moot.protocol.policy import Calls
+from moot.protocol.steps import Calls
 from moot.protocol.transcript import DraftEntry, Entry, OverflowEntry, usage_of
 from moot.result import Usage
 from moot.state import RunInput

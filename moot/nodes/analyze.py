@@ -13,8 +13,8 @@ from moot.panel.tools import usable
 from moot.prompts import instruction
 from moot.prompts.composing import Assignment
 from moot.prompts.proposals import answer_form
-from moot.protocol.policy import Ask
 from moot.protocol.replies import Draft
+from moot.protocol.steps import Ask
 from moot.protocol.transcript import DraftEntry, Entry, SeatEntry
 from moot.state import seat_entry
 

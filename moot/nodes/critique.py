@@ -9,9 +9,9 @@ from moot.prompts.composing import Assignment, Quote
 from moot.prompts.forms import Form
 from moot.prompts.proposals import blocking_quote, cases, guidance, label_prefix, labelled
 from moot.protocol.deliberation import Deliberation
-from moot.protocol.policy import Ask
 from moot.protocol.replies import Critique, Rating
 from moot.protocol.requirement import blocking_findings
+from moot.protocol.steps import Ask
 from moot.protocol.summary import answer_of
 from moot.protocol.transcript import BallotEntry, CritiqueEntry, Entry, RatingEntry
 

@@ -10,8 +10,9 @@ from moot.prompts.composing import Assignment, Quote
 from moot.prompts.forms import Form
 from moot.prompts.proposals import cases, label_prefix, labelled, quoted
 from moot.protocol.deliberation import Deliberation
-from moot.protocol.policy import Ask, may_go_on
+from moot.protocol.policy import may_go_on
 from moot.protocol.replies import Pick
+from moot.protocol.steps import Ask
 from moot.protocol.transcript import Entry, GuidanceEntry, PickEntry
 from moot.result import Choice, Pause
 from moot.state import place, stage_keys

@@ -8,8 +8,8 @@ from langgraph.types import Overwrite
 from moot.asking.graph_input import is_embedded
 from moot.asking.reporting import announce
 from moot.panel import Panel, Roster
-from moot.protocol.policy import End
 from moot.protocol.requirement import judged
+from moot.protocol.steps import End
 from moot.protocol.summary import accounts, conclusions
 from moot.protocol.transcript import Entry, OutcomeEntry, StopEntry, read, write
 from moot.result import Result

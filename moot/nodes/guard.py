@@ -14,8 +14,9 @@ from moot.guards.pairing import check_pairing
 from moot.guards.screening import full_block
 from moot.panel import Panel, Roster
 from moot.protocol.conversation import oldest
-from moot.protocol.policy import End, first_step
+from moot.protocol.policy import first_step
 from moot.protocol.schemas import texts_in
+from moot.protocol.steps import End
 from moot.protocol.transcript import (
     AbsenceEntry,
     Entry,

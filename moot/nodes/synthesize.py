@@ -22,9 +22,9 @@ from moot.prompts.proposals import (
 from moot.protocol.deliberation import Deliberation
 from moot.protocol.equality import values_differ
 from moot.protocol.points import Source, credited, findings, proposals, stated_in
-from moot.protocol.policy import Ask
 from moot.protocol.replies import CitedPoint, Revision, WriteUp
 from moot.protocol.requirement import blocking_findings
+from moot.protocol.steps import Ask
 from moot.protocol.transcript import CritiqueEntry, Entry, PickEntry, SynthesisEntry
 from moot.state import RunInput
 

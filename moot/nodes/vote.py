@@ -7,8 +7,8 @@ from moot.panel import Member
 from moot.prompts.composing import Assignment
 from moot.prompts.forms import Form
 from moot.prompts.proposals import cases, label_prefix, labelled
-from moot.protocol.policy import Ask
 from moot.protocol.replies import Ballot
+from moot.protocol.steps import Ask
 from moot.protocol.transcript import BallotEntry, Entry
 
 

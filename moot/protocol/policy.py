@@ -1,72 +1,28 @@
 """From a transcript to who is asked next, or how the run ends. Every stopping rule is here."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, Protocol
+from typing import Any
 
-from pydantic import BaseModel
-
-from moot.panel import Member, Panel
-from moot.protocol import jury, positions, values
+from moot.panel import Member
+from moot.protocol import jury, values
 from moot.protocol.deliberation import Deliberation
 from moot.protocol.equality import fold
 from moot.protocol.parts import unheard_parts
-from moot.protocol.phases import PHASES, PhaseName
+from moot.protocol.phases import PhaseName
+from moot.protocol.planned_calls import reserved
 from moot.protocol.requirement import blocking_findings
+from moot.protocol.steps import Ask, Calls, End, Funds, Step
 from moot.protocol.transcript import (
     AbsenceEntry,
     CallEntry,
-    CritiqueEntry,
     DraftEntry,
     GuidanceEntry,
     PickEntry,
     RatingEntry,
 )
-from moot.result import Block, DecidedBy, Review, Status, StopReason
+from moot.result import DecidedBy, Review, StopReason
 
 PASSING_RATING = 4
-
-Calls = list[tuple[PhaseName, Member]]
-
-
-class Funds(Protocol):
-    def shortfall(self, calls: Calls, is_closing: bool = False) -> str | None:
-        """The limit that these calls would pass. Closing ones may overrun time and tokens."""
-
-
-class Ask(BaseModel, frozen=True, defer_build=True):
-    kind: Literal["ask"] = "ask"
-    phase: PhaseName
-    turn: int
-    members: list[str]
-    position: str | None = None
-    """What is to be written up or reviewed."""
-    stop_reason: StopReason = "decision_required"
-    """Why it has come to a decider."""
-
-    @property
-    def node(self) -> str:
-        return PHASES[self.phase].node
-
-
-class End(BaseModel, frozen=True, defer_build=True):
-    kind: Literal["end"] = "end"
-    status: Status
-    position: str | None = None
-    decided_by: DecidedBy | None = None
-    stop_reason: StopReason | None = None
-    reason: str | None = None
-    tied: bool = False
-    review: Review | None = None
-    blocked: Block | None = None
-    error: str | None = None
-    resume_at: dict[str, Any] | None = None
-
-    @property
-    def node(self) -> str:
-        return "finish"
-
-
-Step = Ask | End
 
 
 def first_step(run: Deliberation, funds: Funds, resume_at: Mapping[str, Any]) -> Step:
@@ -330,19 +286,6 @@ def _at(run: Deliberation, phase: str) -> dict[str, Any]:
     return {"phase": phase, "turn": run.turn}
 
 
-def reserved(run: Deliberation, phase: PhaseName) -> Calls:
-    """The calls that ending the run may need after `phase`: the decider's and the reviewer's."""
-    panel, calls = run.panel, Calls()
-    if phase == "read":
-        return [*(("analyze", it) for it in jury.expected_seats(panel)), *reserved(run, "analyze")]
-    may_deadlock = len(panel.drafters) > 1 and not run.has_person
-    if panel.decider and may_deadlock and phase in ("analyze", "critique", "synthesize", "vote"):
-        calls.append(("decide", panel.decider))
-    if panel.reviewer and phase != "review":
-        calls.append(("review", panel.reviewer))
-    return calls
-
-
 def _affords(run: Deliberation, phase: PhaseName, members: Sequence[Member], funds: Funds) -> bool:
     """A phase that has begun is finished, whatever has been spent since."""
     calls: Calls = [(phase, it) for it in members]
@@ -361,42 +304,3 @@ def _affords_turn(run: Deliberation, funds: Funds) -> bool:
 def may_go_on(run: Deliberation, funds: Funds) -> bool:
     """Whether a person may ask for another turn."""
     return run.turn < run.panel.limits.max_turns and _affords_turn(run, funds)
-
-
-def expected_calls(panel: Panel, is_typed: bool = False) -> Calls:
-    """The calls of a run in which the members differ and a leader emerges."""
-    seats, calls = jury.expected_seats(panel), Calls()
-    critics = [*seats, *panel.advisors] if len(seats) > 1 else panel.advisors
-    skips_debate = is_typed and panel.limits.early_exit and not panel.advisors
-    if not panel.debate and (panel.jury or skips_debate):
-        critics = []
-    phases: dict[PhaseName, Sequence[Member | None]] = {
-        "analyze": seats,
-        "critique": critics,
-        "synthesize": seats if critics and len(seats) == 1 else (),
-        "decide": [panel.decider] if panel.authority == "decider" else (),
-        "write_up": seats[:1] if len(seats) > 1 and not panel.brief else (),
-        "review": [panel.reviewer],
-    }
-    for phase, members in phases.items():
-        calls += [(phase, it) for it in members if it]
-    return calls
-
-
-def is_settled(run: Deliberation, phase: PhaseName, unheard: Sequence[Member]) -> bool:
-    """Whether the run's winner is the same whatever these members reply in `phase`, if anything."""
-    panel = run.panel
-    # Under a requirement, any critique may raise or withdraw a blocking finding.
-    is_final = panel.authority == "tally" and not (panel.reviewer or run.require)
-    if phase not in ("critique", "vote") or not is_final or any(it.advisor for it in unheard):
-        return False
-    absent = {it.sender for it in run.said(AbsenceEntry, phase)}
-    heard = {it.sender for it in run.said(CallEntry, phase)} - absent
-    if sum(it.name in heard for it in run.seats) < run.quorum:
-        return False
-    groups, critiques = run.before(phase).groups, run.said(CritiqueEntry)
-    may_merge = phase == "critique" and run.is_in_prose
-    if may_merge and not positions.is_settled(groups, critiques, len(unheard)):
-        return False
-    # A new ballot would replace the one that came with the member's critique.
-    return run.without_ballots_of(unheard).tally.winner(len(unheard)) is not None

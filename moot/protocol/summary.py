@@ -10,7 +10,7 @@ from moot.protocol import values
 from moot.protocol.deliberation import Deliberation
 from moot.protocol.phases import TITLES
 from moot.protocol.points import credited, findings
-from moot.protocol.policy import End
+from moot.protocol.steps import End
 from moot.protocol.transcript import (
     AbsenceEntry,
     CallEntry,

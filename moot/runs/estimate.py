@@ -15,7 +15,7 @@ from moot.models.prices import price_of
 from moot.panel import Panel, model_name
 from moot.protocol.conversation import texts_of
 from moot.protocol.jury import expected_seats
-from moot.protocol.policy import expected_calls
+from moot.protocol.planned_calls import expected_calls
 from moot.result import Estimate, Usage
 from moot.runs.plans import Plan
 from moot.workflow.definition import PERSON, Workflow

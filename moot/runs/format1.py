@@ -6,7 +6,7 @@ from typing import Any
 
 from moot.asking.person import UnfitAnswerError, chosen
 from moot.protocol.deliberation import Deliberation
-from moot.protocol.policy import End
+from moot.protocol.steps import End
 from moot.protocol.summary import conclusions
 from moot.protocol.transcript import CallEntry, Entry, OutcomeEntry, StopEntry, read, write
 from moot.result import Pause, Result, StageDecision, StageResult

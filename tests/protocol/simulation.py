@@ -2,7 +2,8 @@
 
 from moot import Member, Panel
 from moot.protocol.deliberation import Deliberation
-from moot.protocol.policy import End, next_step
+from moot.protocol.policy import next_step
+from moot.protocol.steps import End
 from moot.protocol.transcript import (
     BallotEntry,
     CritiqueEntry,

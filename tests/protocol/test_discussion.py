@@ -9,7 +9,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from moot.protocol.policy import End, is_settled, next_step
+from moot.protocol.late_replies import is_settled
+from moot.protocol.policy import next_step
+from moot.protocol.steps import End
 from tests.protocol.simulation import Unlimited, critique, drafted, to_the_end
 
 RIGHT, WRONG = "Right", ["Tempting", "Odd", "Wild"]
