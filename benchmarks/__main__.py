@@ -16,6 +16,7 @@ NAMES = (
     "calibration",
     "server",
     "page",
+    "interfaces",
     "a2a",
     "cluster",
     "local",

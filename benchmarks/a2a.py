@@ -1,4 +1,4 @@
-"""What A2A and MCP add, against a provider that answers at once: python -m benchmarks.a2a"""
+"""What a hop over A2A adds, against a provider that answers at once: python -m benchmarks.a2a"""
 
 import asyncio
 import itertools
@@ -6,16 +6,13 @@ import os
 import statistics
 import tempfile
 import time
-import uuid
 from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
 
-from mcp import Client
-
 from benchmarks import cases, machine, print_table
 from benchmarks.provider import Provider
-from benchmarks.server import STREAM, Served, serving
+from benchmarks.server import Served, serving
 from moot import Member, Panel
 from moot.asking.member import MemberCall
 from moot.guards.screening import screen_text
@@ -84,49 +81,12 @@ async def hops(provider: Provider) -> float:
     return remote - direct
 
 
-async def runs(provider: Provider) -> None:
-    async with serving(provider) as server, Client(f"{server.http.base_url}/mcp") as mcp:
-
-        async def by_http(asked: dict[str, Any]) -> None:
-            reply = await server.http.post("/runs", json=asked, headers=STREAM)
-            assert '"status":"decided"' in reply.text
-
-        async def by_a2a(asked: dict[str, Any]) -> None:
-            message = {
-                "messageId": uuid.uuid4().hex,
-                "role": "ROLE_USER",
-                "parts": [{"data": asked}],
-            }
-            call = {
-                "jsonrpc": "2.0",
-                "id": 1,
-                "method": "SendMessage",
-                "params": {"message": message},
-            }
-            reply = await server.http.post("/a2a", json=call, headers={"A2A-Version": "1.0"})
-            assert reply.json()["result"]["task"]["status"]["state"] == "TASK_STATE_COMPLETED"
-
-        async def by_mcp(asked: dict[str, Any]) -> None:
-            result = (await mcp.call_tool("ask_panel", asked)).structured_content
-            assert result and result["status"] == "decided"
-
-        def prepared(way: Callable[[dict[str, Any]], Awaitable[None]], characters: int) -> Work:
-            return partial(way, question(characters))
-
-        rows = []
-        for size, characters in DOCUMENTS.items():
-            works = (partial(prepared, way, characters) for way in (by_http, by_a2a, by_mcp))
-            rows.append((size, *(f"{it:.0f}" for it in await medians(RUNS, *works))))
-    print_table("A unanimous run of `council`, median ms", ("Input", "HTTP", "A2A", "MCP"), rows)
-
-
 async def main() -> int:
     with Provider() as provider, tempfile.TemporaryDirectory() as home:
         environment = provider.environment(home)
         os.environ.clear()
         os.environ.update(environment)
         hop = await hops(provider)
-        await runs(provider)
     print(f"\nA hop adds {hop:.1f} ms; the target is under {MOST_HOP_MS}. {machine()}")
     return int(hop >= MOST_HOP_MS)
 

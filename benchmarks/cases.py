@@ -72,12 +72,18 @@ def reply(prompt: str, schema: dict[str, Any] | None, seats: dict[str, int]) -> 
         quotes = random.Random(seat).sample(sentences, min(QUOTES, len(sentences)))
         fields["findings"] = [{"quote": it, "source": "", "text": prose(12, it)} for it in quotes]
         fields["summary"] = prose(40)
+    if asked.phase == "research":
+        inputs = {"calculator": f"{seat} * 1.042 ** 7", "documents": prose(4, seat)}
+        fields |= {"calls": [{"tool": k, "input": v} for k, v in inputs.items()], "is_last": True}
     if asked.phase == "analyze":
         kind = identify(prompt)[1]
-        options = schema["properties"]["position"].get("enum")
+        form = schema["properties"]["position"]
         side = seat % 2 if kind == "split" else 0
-        plan = "Plan 0" if kind == "agreed" else f"Plan {seat}"
-        fields["position"] = options[side] if options else plan
+        fields["position"] = "Plan 0" if kind == "agreed" else f"Plan {seat}"
+        if "enum" in form:
+            fields["position"] = form["enum"][side]
+        elif "properties" in form:
+            fields["position"] = dict.fromkeys(form["properties"], f"Plan {side}")
     if asked.phase == "critique" and identify(prompt)[1] == "split":
         fields |= asked.ranked(OPTIONS[seat % 2])  # Each side ranks its own first.
     return json.dumps(asked.reply(**{k: v for k, v in fields.items() if k in schema["properties"]}))
