@@ -212,9 +212,11 @@ class Block(BlockedText):
 
     def as_text(self) -> str:
         refused = [self, *self.others]
-        lines = [f'Blocked by the guard ({it.source}): "{it.passage}"' for it in refused]
+        return "\n".join(f'Blocked by the guard ({it.source}): "{it.passage}"' for it in refused)
+
+    def advice(self) -> str:
         passages = "these passages" if self.others else "this passage"
-        return "\n".join([*lines, f"To go on, reword or leave out {passages} and ask again."])
+        return f"To go on, reword or leave out {passages} and ask again."
 
 
 class Choice(Record):
@@ -324,6 +326,11 @@ class Result(Record):
     usage: Usage = Field(default_factory=Usage)
     transcript: list[TranscriptMessage] = []
 
+    @property
+    def is_format_1(self) -> bool:
+        """It was stored by the first release, and is shown as that showed it."""
+        return bool(self.transcript) and "kind" not in self.transcript[-1].payload
+
     def partial_basis(self) -> str:
         """For a headline: how much of the attachments was read, if that was not all."""
         if self.coverage in (None, 1):
@@ -334,7 +341,8 @@ class Result(Record):
     def as_text(self) -> str:
         """What to say where only text will do, as in a chat."""
         if self.blocked:
-            return self.blocked.as_text()
+            advice = "" if self.is_format_1 else f"\n{self.blocked.advice()}"
+            return self.blocked.as_text() + advice
         if self.pause:
             choices = [f"{choice.number}. {choice.position}" for choice in self.pause.choices]
             lines = [self.pause.problem, self.pause.deliverable, self.pause.question, *choices]

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-from moot.result import Result
-
 # The first of these keys that a payload has tells its kind.
 _KINDS = {
     "role": "seat",
@@ -27,10 +25,6 @@ def upgraded(message: Any, fields: dict[str, Any]) -> dict[str, Any]:
     added = {"kind": kind or _KINDS_BY_TYPE[message["type"]], "id": "/".join(map(str, place))}
     flagged = {fields["receiver"]: fields["violation"]} if fields.get("violation") else {}
     return fields | added | {"flagged": flagged}
-
-
-def is_format_1(result: Result) -> bool:
-    return bool(result.transcript) and "kind" not in result.transcript[-1].payload
 
 
 def with_history(request: dict[str, Any]) -> dict[str, Any]:

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
-from moot.protocol.format1 import is_format_1
 from moot.protocol.transcript import SeatEntry, read
 from moot.record.words import cost, how, reasons, sections, trust
 from moot.result import Result
@@ -15,7 +14,7 @@ _LOADS_OR_LINKS = re.compile(r"<\S|\]\s*[(:\[]")
 
 
 def to_markdown(result: Result) -> str:
-    blocks = _format_1(result) if is_format_1(result) else _record(result)
+    blocks = _format_1(result) if result.is_format_1 else _record(result)
     return printable("\n\n".join(filter(None, blocks))).strip() + "\n"
 
 

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 
 from moot.protocol.equality import fold
-from moot.protocol.format1 import is_format_1
 from moot.protocol.transcript import (
     BallotEntry,
     DraftEntry,
@@ -40,7 +39,7 @@ _OPENING = re.compile(r"(?:\*\*([^*\n]+)(?:\.\*\*|\*\*\.)|([^*\n]+?)\.)(?:\s+|$)
 def reasons(result: Result) -> str:
     """The answer as it stands below its position: less an opening that only says that again."""
     answer = result.answer or ""
-    opening = None if is_format_1(result) else _OPENING.match(answer)
+    opening = None if result.is_format_1 else _OPENING.match(answer)
     is_repeat = opening and fold(opening[1] or opening[2]) == fold(result.position or "").rstrip(
         "."
     )
@@ -89,7 +88,7 @@ def drawn_on(result: Result) -> str:
 def cost(result: Result) -> str:
     usage = result.usage
     tokens = f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
-    price = "" if is_format_1(result) else f", {dollars(usage.cost)}"
+    price = "" if result.is_format_1 else f", {dollars(usage.cost)}"
     return f"{counted(usage.calls, 'call')}, {tokens}, {usage.seconds:.1f} s{price}"
 
 
@@ -103,7 +102,7 @@ def sections(result: Result) -> dict[str, list[str]]:
         "Review": [f"{review.rating}/5. {review.explanation}"] if review else [],
         "Stages": list(_stage_lines(result)),
         "Notes from a person": [f"To {it.to_stage}: {it.note}" for it in notes],
-        **(_format_1_findings(result) if is_format_1(result) else _findings(result)),
+        **(_format_1_findings(result) if result.is_format_1 else _findings(result)),
         "Evidence": _other_evidence(result),
         "Not verified": result.unverified,
         "Absent": [f"{it.member}: {it.reason}" for it in result.absent],
@@ -170,7 +169,7 @@ def _tally_lines(result: Result) -> Iterator[str]:
 
 
 def _margins(result: Result, standing: Standing) -> str:
-    if is_format_1(result):
+    if result.is_format_1:
         margins = ", ".join(f"{margin:+d}" for margin in standing.margins.values())
         return margins and f"; head to head {margins}"
     margin = standing.margins.get(result.tally[0].position)

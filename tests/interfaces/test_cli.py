@@ -50,7 +50,7 @@ def test_a_panel_files_limits_are_obeyed(moot, pair):
     [
         (["ask", ""], "question is empty"),
         (["ask", "Q", "--option", "A", "--option", "a"], "Duplicate option"),
-        (["ask", "Q", "--panel", "nope"], "council, jury, product, validated"),
+        (["ask", "Q", "--panel", "nope"], "council, jury, product, review, validated"),
         (["ask", "Q", "--attach", "gone.pdf"], "gone.pdf"),
         (["ask", "Q", "--follow-up", "nope"], "no run `nope`"),
         (["ask", "Q", "--run-id", "../x"], "run id"),
