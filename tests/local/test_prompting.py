@@ -134,3 +134,4 @@ def test_a_critique_that_carries_a_ballot_is_one_sentence(choices):
     form = Form(Critique, choices)
     assert ("In one sentence" in plain("Which?", "critique", form)) == bool(choices)
     assert (local_arguments(form)["words"]["critique"][1] < 20) == bool(choices)
+    assert ("The best answer is" in str(local_arguments(form)["schema"])) == bool(choices)

@@ -102,6 +102,8 @@ def local_arguments(form: Form) -> dict[str, Any]:
     limits = _WORDS | {"main_response": (least, words * 11 // 20)}
     if "ranking" in form.choices:  # The ballot is what counts, and more words don't improve it.
         limits["critique"] = (5, 16)
+        if "critique" in fields:  # Asked for a label first, it names the first that it was shown.
+            fields["critique"] |= {"pattern": "^The best answer is (?s:.*)$"}
     return {
         "schema": form.schema | {"properties": fields, "required": list(fields)},
         "words": limits | (plans.WORDS if is_plan else {}),
