@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
+from functools import cache
 from statistics import fmean
 from typing import Any
 
@@ -130,6 +131,14 @@ def _patterns(rows: Rows, order: Sequence[str], stops: Sequence[int]) -> Pattern
     return patterns
 
 
+@cache
+def _thread_pools() -> Any:
+    """It knows only the libraries that are loaded, so scipy must be."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
 def _fit_logit(patterns: Patterns, kinds: Sequence[str]) -> tuple[list[float], NobodyRight]:
     """The likeliest weights, shrunk towards their mean. Members of one kind share a weight."""
     import numpy as np
@@ -165,7 +174,9 @@ def _fit_logit(patterns: Patterns, kinds: Sequence[str]) -> tuple[list[float], N
 
     bounds = [(0, 20)] * size + [(0, 1)] + [(-20, 20)] * 2
     start = [1] * size + [0.5, 0, 0]
-    found = minimize(loss_and_slope, start, method="L-BFGS-B", jac=True, bounds=bounds)
+    # On matrices this small, threads mostly wait for each other, above all on a busy machine.
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        found = minimize(loss_and_slope, start, method="L-BFGS-B", jac=True, bounds=bounds)
     *weights, per_weight, base, per_split = (round(float(it), 3) for it in found.x)
     nobody = NobodyRight(base=base, per_weight=per_weight, per_split=per_split)
     return [weights[it] for it in kind_of], nobody
