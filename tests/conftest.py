@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 
@@ -13,6 +14,8 @@ from tests.standin import GeminiStandIn
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+# A shell's background job ignores SIGINT, and would pass that on to the processes of a test.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 _OUTSIDE_SETTINGS = (
     *("MOOT_", "GOOGLE_", "GEMINI_", "OPENAI_", "ANTHROPIC_", "LANGSMITH_", "LANGCHAIN_"),

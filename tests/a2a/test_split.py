@@ -89,9 +89,7 @@ def test_a_part_that_cannot_start_again_stops_the_server(one, spawn):
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_no_part_outlives_the_manager(stop, one, spawn):
-    # A shell's background job inherits an ignored SIGINT.
-    default_interrupt = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
-    manager = spawn("serve", "--split", "--port", 0, "--panel", one, **default_interrupt)
+    manager = spawn("serve", "--split", "--port", 0, "--panel", one)
     url = re.search(r"http\S+", next(it for it in manager.stderr if "is serving" in it))[0]
     assert is_listening(url)
     manager.send_signal(stop)

@@ -19,10 +19,10 @@ from moot.server.mcp.tools import create_mcp
 from moot.server.question import Question, Reply
 from moot.state import GraphInput
 
-# They choose models, spend more, name a file or skip the guard.
+# They choose models, spend more, name a file or a tool, or skip the guard.
 OPERATORS_ONLY = {
     *("model", "call_timeout", "context_window", "max_output_tokens"),
-    *("calibration", "samples", "trust_input"),
+    *("calibration", "samples", "trust_input", "tools"),
 }
 NOT_BY_HAND = {
     "background",  # Filled from a chat's system messages, or by a parent graph.
@@ -47,7 +47,7 @@ def arguments(function):
 def test_the_command_line_and_python_take_every_field():
     assert arguments(ask) == EVERY - FOR_JOBS
     assert flags("ask") == EVERY - FOR_JOBS - {"history"}  # There, `--follow-up` carries it.
-    assert flags("resume") == arguments(resume)
+    assert flags("resume") == arguments(resume) - {"tools"}  # Only functions are not stored.
 
 
 def test_the_graph_takes_every_field():

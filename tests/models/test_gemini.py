@@ -57,8 +57,10 @@ def test_schemas_keep_their_order_and_use_only_keywords_that_gemini_supports(gem
     ask("Which?", panel="validated")
     ask("Which?")
     ask("Which?", panel=Panel(members=Panel.load("council").members[:2]))
+    ask("Which?", panel="jury", tools=["calculator"])
     flow("Build it")
-    assert {asked.phase for asked in gemini.asked} == set(PHASES.values()) - {"read", "requote"}
+    unseen = {"read", "requote", "side"}
+    assert {asked.phase for asked in gemini.asked} == set(PHASES.values()) - unseen
     # The SDK's description of the field lists them, each in backticks.
     listed = GenerateContentConfig.model_fields["response_json_schema"].description
     for asked in gemini.asked:

@@ -86,7 +86,9 @@ def test_the_limits_of_a_single_call_reach_it(gemini, monkeypatch):
 
 
 def test_no_limit_is_left_without_a_test():
-    assert Limits.model_fields.keys() - CASES.keys() == {"call_timeout", "hedge", "answer_words"}
+    of_a_call = {"call_timeout", "hedge", "answer_words"}
+    elsewhere = {"max_tool_steps", "tool_timeout", "stop_at_max_cost"}  # With tools and batches.
+    assert Limits.model_fields.keys() - CASES.keys() == of_a_call | elsewhere
 
 
 async def test_a_served_files_limits_hold_over_http_a2a_and_mcp(serve, gemini):
