@@ -11,7 +11,15 @@ from tests.soak.site import site
 from tests.standin import split_by_role
 
 SAMPLES = Path(__file__).with_name("samples")
+NOTES = "We take 40,000 orders a year. " * 100
 OPTIONS = ["Postgres", "MongoDB", "SQLite"]
+
+
+def deadlock(asked):
+    """Each member's role is an option, which it holds and ranks alone."""
+    if "ranking" in asked.schema["properties"]:
+        return {"ranking": [asked.label_of(asked.role)]}
+    return {"position": asked.role}
 
 
 def main():
@@ -19,19 +27,24 @@ def main():
     if sample.exists():
         sys.exit(f"{sample} stands for stores that users have, so it is never rewritten.")
     with site(seed=0) as place:
-        ask = ("ask", "Where should we keep orders?", "--run-id")
+        (notes := place.file.with_name("notes.txt")).parent.mkdir(exist_ok=True)
+        notes.write_text(NOTES)
+        ask = ("ask", "Where should we keep orders?", "--attach", notes, "--run-id")
         place.model.behave = split_by_role
         place.finish(*ask, "decided")
 
-        picks = iter(OPTIONS * 2)
-        place.model.behave = lambda it: {"position": next(picks)} if it.phase == "analyze" else None
-        place.finish(*ask, "paused", "--ask-me", *(f"--option={it}" for it in OPTIONS))
+        place.model.behave = deadlock
+        members = (f'[[members]]\nname = "{it}"\nrole = "{it}"\n' for it in OPTIONS)
+        (panel := notes.with_name("three.toml")).write_text("".join(members))
+        options = (f"--option={it}" for it in OPTIONS)
+        place.finish(*ask, "paused", "--ask-me", "--panel", panel, *options)
 
         answers = threading.Semaphore(7)
         place.model.behave = lambda it: split_by_role(it) if answers.acquire() else None
         process = place.fleet.start(*ask, "interrupted")
         replies = (
-            "SELECT 1 FROM run_events WHERE run_id = 'interrupted' AND data LIKE '%\"usage\"%'"
+            "SELECT 1 FROM run_events WHERE run_id = 'interrupted' "
+            'AND data LIKE \'%"usage"%"sender"%\''
         )
         until(lambda: len(place.query(replies)) == 7)
         process.kill()
