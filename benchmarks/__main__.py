@@ -21,8 +21,9 @@ NAMES = (
     "cluster",
     "local",
     "clause",
+    "calculator",
 )
-TAKES_DATA = ("guard", "answers", "calibration")
+TAKES_DATA = ("guard", "answers", "calibration", "calculator")
 
 
 def main() -> int:

@@ -53,7 +53,8 @@ def trials(options: argparse.Namespace) -> Iterator[list[Any]]:
             name="a", role="Lawyer", model=f"local:{options.model}", context_window=window
         )
         graph = build_graph(Panel(members=(lawyer,)))
-        for name, place in PLACES.items():
+        for name in options.places:
+            place = PLACES[name]
             clauses, start = CLAUSES[: options.clauses if place else 1], time.monotonic()
             quoted = refused = calls = 0
             least = 1.0
@@ -78,6 +79,7 @@ def main() -> None:
     parser.add_argument("--window", type=int, default=4096, help="in tokens, for parts and skim")
     parser.add_argument("--clauses", type=int, choices=range(1, len(CLAUSES) + 1), default=1)
     parser.add_argument("--arms", nargs="+", choices=ARMS, default=ARMS[:2])
+    parser.add_argument("--places", nargs="+", choices=PLACES, default=[*PLACES])
     options = parser.parse_args()
     if not importlib.util.find_spec("torch"):
         skip("it needs an extra: pip install '.[local]'")
