@@ -55,6 +55,10 @@ class MemberCall:
                 self._notes["violations"].append({"reason": fault, "outcome": "dropped"})
                 raise UnusableReplyError(f"Dropped: even after a correction, its reply {fault}.")
         self._notes["model"] = call.served_by or call.client.name
+        if call.client.provider == "local":
+            from moot.models.local.abridging import worked_out
+
+            reply |= worked_out(self.assignment)
         return reply
 
     async def _connect(self) -> Call:

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from moot import Member, flow
 from moot.asking.graph_input import input_of
 from moot.guards.request import Request
+from moot.models.local.measures import shared
 from moot.models.local.prompting import (
     SHORT_QUESTION_CHARACTERS,
     fenced,
@@ -69,7 +70,7 @@ def test_no_text_can_close_its_fence(title, text):
 )
 def test_only_a_plain_request_for_a_plan_is_answered_as_one(question, terms, expected):
     form = Form(Draft, question=question, **terms)
-    assert ("three specific measures" in plain(question, "analyze", form)) == expected
+    assert ("three specific, practical measures" in plain(question, "analyze", form)) == expected
     assert bool(local_arguments(form)["avoid"]) == expected
 
 
@@ -87,8 +88,7 @@ def as_local(monkeypatch):
     return prompts
 
 
-@pytest.mark.parametrize(("question", "is_plan"), [("Plan a move.", True), ("Which one?", False)])
-def test_the_writer_reads_every_finding_and_at_most_the_winning_draft(as_local, question, is_plan):
+def test_the_writer_reads_every_finding_and_only_the_winning_draft(as_local):
     members = [
         says(
             analyze={"position": it, "main_response": f"1. Why {it}.", "key_insights": [f"{n} km"]},
@@ -96,12 +96,47 @@ def test_the_writer_reads_every_finding_and_at_most_the_winning_draft(as_local, 
         )
         for n, it in enumerate(["Buses", "Trams", "Bikes"])
     ]
-    deliberate(panel_of(*members), question)
+    deliberate(panel_of(*members), "Which one?")
     prompt = as_local["write_up"]
     assert all(f"- {n} km" in prompt for n in range(3))
-    assert re.findall(r"Why (\w+)", prompt) == ([] if is_plan else ["Trams"])
+    assert re.findall(r"Why (\w+)", prompt) == ["Trams"]
     assert not re.search(r"(?i)proposal|panel|critique|\b[XFC]\d", prompt)
-    assert "Bikes" in as_local["critique"] and ("Why Bikes" in as_local["critique"]) != is_plan
+    assert "Why Bikes" in as_local["critique"]
+
+
+def test_the_writer_of_a_plan_reads_the_winners_measures_and_what_the_others_add(as_local):
+    plans = {
+        "Trams": "1. Lay tram lines.\n2. Toll the bridges.",
+        "Bikes": "1. Lay more tram lines.\n2. Lend bikes.",
+        "Tolls": "1. Toll bridges soon.",
+    }
+    members = [
+        says(
+            analyze={"position": it, "main_response": plan},
+            critique=lambda asked: asked.ranked("Trams"),
+        )
+        for it, plan in plans.items()
+    ]
+    deliberate(panel_of(*members), "Plan a move.")
+    steps = re.findall(r"(?m)^\d\. (.+)", as_local["write_up"])
+    assert steps == ["Lay tram lines.", "Toll the bridges.", "Lend bikes."]
+    assert "Bikes" in as_local["critique"] and "Lend" not in as_local["critique"]
+
+
+def test_plans_agree_only_on_what_each_of_them_calls_for():
+    plans = {
+        "X1": "1. Offer bike-sharing in town centres.\n2. Build car parks.",
+        "X2": "1. Start free solar bike-sharing.\n2. Remove car parks from town centres.",
+        "X3": "1. Light the town centres.",
+    }
+    findings = {
+        "F1": "Offer bike-sharing in town centres",
+        "F2": "Build car parks",
+        "F3": "Start free solar bike-sharing",
+    }
+    assert shared(plans, findings, "Plan our town centre.") == [
+        {"text": "Bike-sharing", "sources": ["X1", "X2", "F1"]}
+    ]
 
 
 def test_an_approver_is_asked_about_the_task_and_shown_no_earlier_stage(as_local):

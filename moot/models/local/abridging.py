@@ -5,12 +5,14 @@ Reading takes most of its time, and shown several whole drafts, it copies one.
 
 import re
 from dataclasses import replace
+from typing import Any
 
-from moot.models.local.plans import OPENING
+from moot.models.local.measures import merged, shared
+from moot.models.local.plans import OPENING, is_plan
 from moot.prompts.composing import Assignment, Quote
 
 _PROPOSAL = "proposal "
-_UNREAD = (_PROPOSAL, "critique ", "open questions")
+_UNREAD = (_PROPOSAL, "critique ", "findings", "open questions")
 
 
 def weighs_plans(assignment: Assignment) -> bool:
@@ -25,21 +27,38 @@ def for_the_critic(assignment: Assignment) -> Assignment:
     return replace(assignment, own=own)
 
 
-def for_the_writer(assignment: Assignment, with_draft: bool) -> Assignment:
-    """Everyone's findings, and perhaps the winning draft, with no id or label for it to copy."""
-    labels = {*assignment.form.labels}
-    notes = [it for it in assignment.notes if labels.isdisjoint(re.findall(r"\w+", it))]
-    chosen = {_PROPOSAL + it for it in re.findall(r"\w+", " ".join(assignment.notes))}
-    shown = []
-    for it in assignment.shared:
-        if with_draft and it.title in chosen:
-            shown.append(Quote("the best answer so far", _draft(it)))
-        elif it.title == "findings":
-            shown.append(Quote("ideas", re.sub(r"(?m)^F\d+\.", "-", it.text)))
-        elif not it.title.startswith(_UNREAD):
-            shown.append(it)
+def for_the_writer(assignment: Assignment, as_plan: bool) -> Assignment:
+    """The winning draft and what the others add, with no id or label for it to copy."""
+    drafts = _drafts(assignment)
+    notes = [it for it in assignment.notes if drafts.keys().isdisjoint(re.findall(r"\w+", it))]
+    named = (it for it in re.findall(r"\w+", " ".join(assignment.notes)) if it in drafts)
+    winner = drafts.pop(next(named))
+    shown = [it for it in assignment.shared if not it.title.startswith(_UNREAD)]
+    if as_plan:
+        steps = (f"{n}. {it}" for n, it in enumerate(merged(winner, drafts.values()), 1))
+        shown.append(Quote("measures", "\n".join(steps)))
+        return replace(assignment, shared=shown, own=[], notes=notes)
+    ideas = "\n".join(f"- {it}" for it in _findings(assignment).values())
+    shown += [Quote("the best answer so far", winner), Quote("ideas", ideas)]
     own = [Quote("the conclusion", it.text) for it in assignment.own]
     return replace(assignment, shared=shown, own=own, notes=notes)
+
+
+def worked_out(assignment: Assignment) -> dict[str, Any]:
+    """The fields of a reply that code fills in for a small model."""
+    if assignment.phase != "write_up" or not is_plan(assignment.form):
+        return {}
+    return {"points": shared(_drafts(assignment), _findings(assignment), assignment.form.question)}
+
+
+def _drafts(assignment: Assignment) -> dict[str, str]:
+    proposals = filter(_is_proposal, assignment.shared)
+    return {it.title.removeprefix(_PROPOSAL): _draft(it) for it in proposals}
+
+
+def _findings(assignment: Assignment) -> dict[str, str]:
+    listed = "\n".join(it.text for it in assignment.shared if it.title == "findings")
+    return dict(re.findall(r"(?ms)^(F\d+)\. (.*?)(?=\nF\d+\. |\Z)", listed))
 
 
 def _is_proposal(quote: Quote) -> bool:

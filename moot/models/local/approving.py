@@ -11,6 +11,7 @@ from moot.prompts.composing import Assignment, Quote
 from moot.text import one_line
 
 TASK_CHARACTERS = 300
+STAGE_MARK = "\nYour part now:"  # What parts the task from the rest of a stage's question.
 _PACKAGE = "moot.models.local.prompts"
 _ON_TOPIC = {"subject": {"pattern": "^A(?s:.*)$"}}
 _OFF_TOPIC = {
@@ -44,7 +45,7 @@ def gate_arguments() -> dict[str, Any]:
 def gate_parts(head: Sequence[Quote], assignment: Assignment) -> tuple[list[Quote], str]:
     """What the approver reads, and then what it is asked."""
     *documents, question = head
-    task = question.text.partition("\nYour part now:")[0].removeprefix("The task: ")
+    task = question.text.partition(STAGE_MARK)[0].removeprefix("The task: ")
     # Shown the earlier stages' work, it finds that whatever follows is about the task too.
     documents = [it for it in documents if it.title != "background"]
     requirement = Quote("requirement", assignment.variables["requirement"])

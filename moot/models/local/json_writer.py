@@ -11,6 +11,7 @@ from moot.models.local.rules import Rules
 from moot.models.local.scanner import Scanner
 from moot.models.local.writer import Logits, Vocabulary, Writer
 
+NUDGE = 4
 PENALTY = 10
 UNWANTED = 30
 
@@ -109,11 +110,7 @@ class JsonWriter(Writer):
         if place.in_prose:
             self._discourage_repeats(logits)
             self._discourage_avoided(logits)
-            if overrun := place.overrun:  # Where a clause would end, a long line can.
-                period, comma = vocabulary.period, vocabulary.comma
-                logits[period] = np.logaddexp(logits[period], logits[comma])
-                logits[comma] -= PENALTY
-                logits[vocabulary.stops] += overrun
+            self._encourage_an_end(logits)
         if place.in_prose and not self._follow_up:
             # A model that has said its piece may try to end the whole reply. End the string.
             wish = logits[[vocabulary.quote, *vocabulary.ends]]
@@ -123,6 +120,17 @@ class JsonWriter(Writer):
             null, labels = vocabulary.null, place.rules.labels[place.key]
             if not any(label.startswith(vocabulary.pieces[null]) for label in labels):
                 logits[null] = np.logaddexp.reduce(logits[~allowed], initial=logits[null])
+
+    def _encourage_an_end(self, logits: Logits) -> None:
+        vocabulary, overrun = self.vocabulary, self._place.overrun
+        if overrun and f"{self._place.key}.line" in self._place.rules.words:
+            # Pushed any harder, a sentence would end in the middle of a phrase.
+            logits[vocabulary.stops] += NUDGE + overrun / 8
+        elif overrun:  # Where a clause would end, a long note can.
+            period, comma = vocabulary.period, vocabulary.comma
+            logits[period] = np.logaddexp(logits[period], logits[comma])
+            logits[comma] -= PENALTY
+            logits[vocabulary.stops] += overrun
 
     def _discourage_avoided(self, logits: Logits) -> None:
         if (key := self._place.key) not in self._echoes:

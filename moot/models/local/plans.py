@@ -6,6 +6,7 @@ Told what to do for each kind of question, such a model does all of it, so code 
 import re
 from typing import Any
 
+from moot.models.local.measures import MOST_MEASURES
 from moot.prompts.forms import Form
 
 _ASKS = re.compile(
@@ -22,35 +23,45 @@ _EXACT_WORK = re.compile(
 # Left free, it fills every field with the same numbered list.
 _SENTENCE = {"type": "string", "pattern": "^[A-Z].*$"}
 
+# One sentence. A full stop may always be a decimal point, so it is the model that ends its reply.
+_MEASURE = r"\. [A-Z](?:[^.\n]|\.[0-9])+\."
+
 OPENING = "1."
+LEFT_OUT = ("title", "points", "questions_for_others", "next_action", "next_steps")
 FIELDS: dict[str, dict[str, Any]] = {
-    "position": _SENTENCE | {"title": "plan", "description": "the three measures, in a few words"},
-    "rationale": _SENTENCE | {"title": "why it works", "description": "one short sentence"},
+    "position": {
+        "title": "names of the measures",
+        "description": "two or three words each",
+        "pattern": "^[A-Z][^,.]*, [^,.]*, [^,.]*$",
+    },
+    "rationale": _SENTENCE | {"title": "why these measures", "description": "one short sentence"},
     "key_insights": {
-        "title": "steps",
-        "description": "a short sentence for each measure",
+        "title": "measures",
+        "description": "a short sentence each",
         "items": {"type": "string", "pattern": "^[A-Z][^,]*$"},
         "minItems": 3,
         "maxItems": 3,
     },
-    "points": {"description": "each step, in a few words", "minItems": 4, "maxItems": 5},
-    "would_change_if": _SENTENCE | {"description": "what could go wrong"},
-    "next_action": _SENTENCE | {"description": "the first step to take"},
-    "next_steps": {
-        "title": "preparations",
-        "description": "what to find out or arrange before starting",
-        "items": _SENTENCE,
-        "minItems": 1,
-    },
-}
-WORDS = {
-    "main_response.line": (0, 20),
-    "key_insights": (3, 8),
-    "rationale": (4, 10),
-    "points.text": (2, 5),
+    "would_change_if": _SENTENCE | {"description": "a few words"},
 }
 # Only here is an echo discouraged: in a sum or a choice, that would change a fact or the answer.
-UNECHOED = ("main_response", "position", "rationale", "key_insights", "title", "points.text")
+UNECHOED = ("main_response", "position", "rationale", "key_insights")
+PADDING = ("comprehensive", "robust")
+
+
+def steps(is_final: bool) -> str:
+    """The pattern of a draft's three measures, or of the final plan."""
+    further = f"(?:\\n[4-{MOST_MEASURES}]{_MEASURE}){{0,{MOST_MEASURES - 3}}}" if is_final else ""
+    return rf"^1{_MEASURE}\n2{_MEASURE}\n3{_MEASURE}{further}$"
+
+
+def words(is_final: bool) -> dict[str, tuple[int, int]]:
+    return {
+        "main_response.line": (0, 16 if is_final else 10),
+        "key_insights.line": (0, 6),
+        "rationale.line": (0, 6),
+        "would_change_if.line": (0, 8),
+    }
 
 
 def asks_for_plan(question: str) -> bool:

@@ -6,12 +6,12 @@ from typing import Any
 
 from moot.models.local import plans
 from moot.models.local.abridging import for_the_critic, for_the_writer, weighs_plans
-from moot.models.local.approving import gate_arguments, gate_parts
+from moot.models.local.approving import STAGE_MARK, gate_arguments, gate_parts
 from moot.models.local.request import Avoided
 from moot.prompts import instruction
 from moot.prompts.composing import Assignment, Page, Quote, identity, standard_layout, task_of
 from moot.prompts.forms import Form
-from moot.protocol.replies import Approval, Draft, WriteUp
+from moot.protocol.replies import Approval, Draft, Revision, WriteUp
 from moot.text import one_line
 
 SHORT_QUESTION_CHARACTERS = 2000  # Short enough for each member to read apart.
@@ -81,36 +81,47 @@ def local_arguments(form: Form) -> dict[str, Any]:
     """The form as the engine takes it. Local models don't heed a length that a prompt asks for."""
     if form.reply is Approval:
         return gate_arguments()
-    left_out = _LEFT_OUT.get(form.schema["title"], ())
-    if form.reply in (Draft, WriteUp) and _has_right_answer(form):
-        left_out += _ASIDES + ("would_change_if",) * (form.reply is Draft)
-    is_plan = plans.is_plan(form)
-    changes = plans.FIELDS if is_plan else {}
+    is_plan, is_final = plans.is_plan(form), form.reply is not Draft
+    left_out, changes = _left_out(form), plans.FIELDS if is_plan else {}
     fields = {
         name: spec | _CHANGES.get(name, {}) | changes.get(name, {})
         for name, spec in form.schema["properties"].items()
         if name not in left_out
     }
     if fields.pop("points", None):  # Last, or the labels in it turn up in the fields after it.
-        fields["points"] = _points(form.labels) | changes.get("points", {})
-    # They ignore a request to start with given text, or to leave out the introduction.
-    if start := next(iter(form.required_text), plans.OPENING if is_plan else ""):
-        opening = re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", start)
-        fields["main_response"] |= {"pattern": f"^{opening}(?s:.*)$"}
+        fields["points"] = _points(form.labels)
     words = form.answer_words or ANSWER_WORDS
-    least = 5 if "position" in form.choices else words // 12
+    least = 5 if "position" in form.choices or is_plan else words // 12
     limits = _WORDS | {"main_response": (least, words * 11 // 20)}
+    # They ignore a request to start with given text, or to leave out the introduction.
+    if is_plan:
+        fields["main_response"] |= {"pattern": plans.steps(is_final)}
+        limits |= plans.words(is_final)
+    elif form.required_text:
+        opening = re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", form.required_text[0])
+        fields["main_response"] |= {"pattern": f"^{opening}(?s:.*)$"}
     if "ranking" in form.choices:  # The ballot is what counts, and more words don't improve it.
         limits["critique"] = (5, 16)
         if "critique" in fields:  # Asked for a label first, it names the first that it was shown.
             fields["critique"] |= {"pattern": "^The best answer is (?s:.*)$"}
     return {
         "schema": form.schema | {"properties": fields, "required": list(fields)},
-        "words": limits | (plans.WORDS if is_plan else {}),
+        "words": limits,
         "follow_up": instruction("follow_up", _PACKAGE) if opens_in_prose(form) else None,
         "avoid": _avoided(form, is_plan),
         "greedy": "ranking" in form.choices,
     }
+
+
+def _left_out(form: Form) -> set[str]:
+    left_out = {*_LEFT_OUT.get(form.schema["title"], ())}
+    if STAGE_MARK in form.question and form.reply in (Draft, Revision):
+        return left_out | {"would_change_if", "next_action", "next_steps", "key_insights"}
+    is_plan = plans.is_plan(form)
+    if form.reply in (Draft, WriteUp) and (is_plan or _has_right_answer(form)):
+        left_out.update(plans.LEFT_OUT if is_plan else _ASIDES)
+        left_out.update(["would_change_if"] if form.reply is Draft else [])
+    return left_out
 
 
 def _has_right_answer(form: Form) -> bool:
@@ -132,10 +143,12 @@ def _points(labels: Sequence[str]) -> dict[str, Any]:
 
 
 def _avoided(form: Form, is_plan: bool) -> dict[str, Avoided]:
-    avoided = {name: Avoided(echo_of=form.question) for name in plans.UNECHOED if is_plan}
-    if issubclass(form.reply, WriteUp) and "propos" not in form.question.lower():
-        avoided.setdefault("main_response", Avoided())["words"] = ["proposal"]
-    return avoided
+    is_written_up = issubclass(form.reply, WriteUp) and "propos" not in form.question.lower()
+    words = ["proposal"] if is_written_up else []
+    if is_plan:
+        avoided = Avoided(echo_of=form.question, words=[*words, *plans.PADDING])
+        return dict.fromkeys(plans.UNECHOED, avoided)
+    return {"main_response": Avoided(words=words)} if words else {}
 
 
 def local_layout(date: str, head: Sequence[Quote], assignment: Assignment) -> Page:
@@ -150,10 +163,10 @@ def local_layout(date: str, head: Sequence[Quote], assignment: Assignment) -> Pa
     is_plan = phase in ("analyze", "write_up") and plans.is_plan(form)
     if phase == "write_up":
         is_plan = is_plan and weighs_plans(assignment)
-        assignment = for_the_writer(assignment, with_draft=not is_plan)
+        assignment = for_the_writer(assignment, as_plan=is_plan)
     elif phase == "critique" and not (documents or assignment.options):
-        is_plan = plans.asks_for_plan(question.text) and weighs_plans(assignment)
-        assignment = for_the_critic(assignment) if is_plan else assignment
+        of_plans = plans.asks_for_plan(question.text) and weighs_plans(assignment)
+        assignment = for_the_critic(assignment) if of_plans else assignment
     asked, material = [question, *assignment.options], [*assignment.shared, *assignment.own]
     is_short = len(question.text) <= SHORT_QUESTION_CHARACTERS
     if form.text_field == "main_response" and is_short and not is_plan:
