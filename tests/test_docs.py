@@ -2,6 +2,7 @@
 
 import re
 import runpy
+import shlex
 import subprocess
 import sys
 import tomllib
@@ -11,10 +12,12 @@ from pathlib import Path
 import pytest
 
 from moot import Panel, Workflow
+from moot.cli.parser import build_parser
 from tests.standin import split_by_role
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+COMMAND = re.compile(r"(?:^|[|&] |\S=\S+ )moot (.*?)(?= &|$)", re.M)
 
 
 def blocks(language):
@@ -29,11 +32,19 @@ def blocks(language):
 
 @pytest.mark.parametrize("source", blocks("python"))
 def test_python_in_the_docs_runs(source, gemini, capfd):
+    """A comment after `print` gives the line that it prints, where a stand-in plays the members."""
     gemini.behave = split_by_role
-    names = {"__name__": "__main__"}
-    exec(source, names)
-    assert getattr(names.get("result"), "error", None) is None
-    assert bool(capfd.readouterr().out) == ("print(" in source)
+    exec(source, {"__name__": "__main__"})
+    promised = re.findall(r"print\(.*  # (.*)", source)
+    printed = capfd.readouterr().out.splitlines()
+    assert bool(promised) == ("print(" in source), printed
+    assert [line for line in printed if line in promised] == promised, printed
+
+
+@pytest.mark.parametrize("source", [it for it in blocks("sh") if COMMAND.search(it.values[0])])
+def test_commands_in_the_docs_have_real_flags(source):
+    for command in COMMAND.findall(source.replace("\\\n", " ")):
+        build_parser().parse_args(shlex.split(command, comments=True))  # It exits on a wrong one.
 
 
 @pytest.mark.parametrize("source", blocks("toml"))
@@ -44,8 +55,14 @@ def test_toml_in_the_docs_loads(source):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#\s]+)", page.read_text("utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for path, anchor in re.findall(
+        r"\]\((?!https?:)([^)#\s]*)#?([^)]*)\)", page.read_text("utf-8")
+    ):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall("^#+ (.*)", target.read_text("utf-8").lower(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", it).replace(" ", "-") for it in headings], path
 
 
 @pytest.mark.parametrize(
