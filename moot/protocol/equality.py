@@ -66,11 +66,6 @@ def values_differ(a: str, b: str) -> bool:
     return all(text in _TRUTHS or read_quantity(text) for text in texts) and not same_answer(a, b)
 
 
-def as_quantity(answer: str) -> Quantity | None:
-    """The number and unit that an answer consists of, if it is nothing else."""
-    return read_quantity(_plain(answer))
-
-
 @lru_cache(maxsize=256)  # Each step of a run groups the same few answers again.
 def _plain(answer: str) -> str:
     """An answer folded, and without markup, a lead-in or a final stop."""
