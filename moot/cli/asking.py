@@ -73,6 +73,8 @@ async def _start(
     request = request_in(options, question=question, options=choices, attachments=attachments)
     if request.require and not follow_up:
         piped.refuse_no_input(attachments)
+    if "documents" in (options.tools or ()) and not (attachments or follow_up):
+        raise InputError("--tool documents has nothing to search. Add --attach, or leave it out.")
     async with backend(options, shows_live_view()) as runs:
         if options.dry_run:
             expected = await runs.estimate_named(

@@ -25,6 +25,8 @@ def _record(result: Result) -> Iterator[str]:
         return "\n".join(f"- {as_line(line)}" for line in lines)
 
     title = result.title or one_line(result.position or result.question, 100)
+    if result.requirement and not result.requirement.met:
+        title = f"Not passed: {title}"
     basis = result.partial_basis()
     yield f"# {as_line(f'{title} ({basis})' if basis else title)}"
     yield f"**{as_line(result.requirement.as_text())}**" if result.requirement else ""

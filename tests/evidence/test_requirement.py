@@ -65,6 +65,7 @@ def test_one_reviewer_who_finds_an_injection_outweighs_three_and_all_are_listed(
         assert 'lost. (correctness) app/db.py, line 13: "return rows[1:]"' in shown
         assert "search. (tests) app/db.py, line 10: " in shown
         assert "dropped. (design) app/db.py, line 11 (removed): " in shown
+    assert shown.startswith("# Not passed: ")
     assert moot("resume", "gate").returncode == 6
 
 

@@ -54,6 +54,7 @@ def test_a_panel_files_limits_are_obeyed(moot, pair):
         (["ask", "Q", "--attach", "gone.pdf"], "gone.pdf"),
         (["ask", "Q", "--follow-up", "nope"], "no run `nope`"),
         (["ask", "Q", "--run-id", "../x"], "run id"),
+        (["ask", "Q", "--tool", "documents"], "nothing to search"),
         (["ask"], "question is empty"),
         (["resume", "nope"], "no run `nope`"),
         (["erase", "--older-than", "soon"], "30d"),
