@@ -170,3 +170,10 @@ def test_a_critique_that_carries_a_ballot_is_one_sentence(choices):
     assert ("In one sentence" in plain("Which?", "critique", form)) == bool(choices)
     assert (local_arguments(form)["words"]["critique"][1] < 20) == bool(choices)
     assert ("The best answer is" in str(local_arguments(form)["schema"])) == bool(choices)
+
+
+def test_a_critic_reads_only_the_end_of_a_long_working():
+    working = Quote("proposal X1", "Position: 7\nFirst " + "then " * 200 + "so seven.")
+    form = Form(Critique, choices={"ranking": ["X1", "X2"]})
+    prompt = plain("How many?", "critique", form, own=[working])
+    assert "Position: 7\n... then" in prompt and "so seven." in prompt and "First" not in prompt

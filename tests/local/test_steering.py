@@ -4,12 +4,13 @@ import json
 
 import numpy as np
 import pytest
+from jsonschema_rs import is_valid
 
 from moot.models.local.echoes import Echoes
 from moot.models.local.prompting import local_arguments
 from moot.models.local.request import LocalRequest
 from moot.prompts.forms import Form
-from moot.protocol.replies import Approval, Ballot, Draft, WriteUp
+from moot.protocol.replies import Approval, Ballot, Draft, ResearchStep, WriteUp
 from tests.local.models import SMALL
 
 PLAN = "Design a fair parking scheme for New York City."
@@ -107,3 +108,17 @@ def test_a_ranking_is_read_off_one_prediction(vocabulary):
 def test_a_long_line_ends_in_place_of_its_next_comma(vocabulary, most, mark):
     reply = written(vocabulary, "one two,", " toll", words={"a": (1, most)})
     assert reply == f'{{"a":"one two{mark}'
+
+
+@pytest.mark.parametrize(
+    ("calls", "fits"),
+    [
+        ([{"tool": "calculator", "input": "30 - (30 * 0.3)"}], True),
+        ([{"tool": "documents", "input": "late fees"}], True),
+        ([{"tool": "calculator", "input": "1250 liters"}], False),
+        ([], False),
+    ],
+)
+def test_research_calls_a_tool_and_gives_the_calculator_a_sum(calls, fits):
+    schema = local_arguments(Form(ResearchStep, tools=["calculator", "documents"]))["schema"]
+    assert is_valid(schema, {"plan": "Work it out.", "calls": calls, "is_last": True}) == fits

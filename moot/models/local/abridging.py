@@ -11,6 +11,7 @@ from moot.models.local.measures import merged, shared
 from moot.models.local.plans import OPENING, is_plan
 from moot.prompts.composing import Assignment, Quote
 
+CRITIC_WORDS = 50
 _PROPOSAL = "proposal "
 _UNREAD = (_PROPOSAL, "critique ", "findings", "open questions")
 
@@ -21,10 +22,17 @@ def weighs_plans(assignment: Assignment) -> bool:
     return len(drafts) > 1 and all(it.startswith(OPENING) for it in drafts)
 
 
-def for_the_critic(assignment: Assignment) -> Assignment:
-    """Each plan by its position, which names its measures."""
-    own = [Quote(it.title, it.text.partition("\n")[0]) for it in assignment.own]
-    return replace(assignment, own=own)
+def for_the_critic(assignment: Assignment, of_plans: bool) -> Assignment:
+    """A plan by its position, which names its measures. Any other, with the end of its working."""
+
+    def abridged(proposal: Quote) -> Quote:
+        position, words = proposal.text.partition("\n")[0], _draft(proposal).split()
+        ending = " ".join(["...", *words[-CRITIC_WORDS:]] if len(words) > CRITIC_WORDS else words)
+        return Quote(proposal.title, position if of_plans else f"{position}\n{ending}")
+
+    return replace(
+        assignment, own=[abridged(it) if _is_proposal(it) else it for it in assignment.own]
+    )
 
 
 def for_the_writer(assignment: Assignment, as_plan: bool) -> Assignment:

@@ -103,7 +103,7 @@ class JsonWriter(Writer):
 
     def _steer(self, logits: Logits, allowed: NDArray[np.bool_]) -> None:
         vocabulary, place = self.vocabulary, self._place
-        if not place.text:  # Small models start by copying the prompt's tags, or the whole form.
+        if not place.text:  # Small models start by copying a tag, a fence or the whole form.
             logits[vocabulary.markup] -= PENALTY
         if place.text is None:  # Wanting a number or a new line, they would pick the oddest quote.
             logits[vocabulary.past_quote] -= PENALTY

@@ -8,10 +8,11 @@ from moot.models.local import plans
 from moot.models.local.abridging import for_the_critic, for_the_writer, weighs_plans
 from moot.models.local.approving import STAGE_MARK, gate_arguments, gate_parts
 from moot.models.local.request import Avoided
+from moot.models.local.tool_calls import research_fields
 from moot.prompts import instruction
 from moot.prompts.composing import Assignment, Page, Quote, identity, standard_layout, task_of
 from moot.prompts.forms import Form
-from moot.protocol.replies import Approval, Draft, Revision, WriteUp
+from moot.protocol.replies import Approval, Draft, ResearchStep, Revision, WriteUp
 from moot.text import one_line
 
 SHORT_QUESTION_CHARACTERS = 2000  # Short enough for each member to read apart.
@@ -21,7 +22,6 @@ _OWN_WORDING = ("read", "research", "analyze", "critique", "synthesize", "write_
 # A small model fills these at random, and a wrong merge would fake agreement.
 _LEFT_OUT: dict[str, tuple[str, ...]] = {
     "Critique": ("key_insights", "findings", "withdrawn", "same_conclusion", "out_of_role"),
-    "ResearchStep": ("is_last",),
     "WriteUp": ("in_answer", "rejected", "questions_for_others"),
     "Revision": ("in_answer", "rejected", "questions_for_others", "points", "title"),
 }
@@ -44,7 +44,6 @@ _CHANGES: dict[str, dict[str, Any]] = {
         "description": "the points that matter most: the exact words that show each, and the point",
     },
     "quotes": {"maxItems": 2},
-    "calls": {"maxItems": 2, "description": "each tool to call, with the sum or the words for it"},
     "questions_for_others": {"maxItems": 1},
     "next_steps": {"maxItems": 2},
 }
@@ -88,6 +87,8 @@ def local_arguments(form: Form) -> dict[str, Any]:
         for name, spec in form.schema["properties"].items()
         if name not in left_out
     }
+    if form.reply is ResearchStep:
+        fields |= research_fields(form)
     if fields.pop("points", None):  # Last, or the labels in it turn up in the fields after it.
         fields["points"] = _points(form.labels)
     words = form.answer_words or ANSWER_WORDS
@@ -164,12 +165,14 @@ def local_layout(date: str, head: Sequence[Quote], assignment: Assignment) -> Pa
     if phase == "write_up":
         is_plan = is_plan and weighs_plans(assignment)
         assignment = for_the_writer(assignment, as_plan=is_plan)
-    elif phase == "critique" and not (documents or assignment.options):
+    elif phase == "critique" and "ranking" in form.choices and not documents:
         of_plans = plans.asks_for_plan(question.text) and weighs_plans(assignment)
-        assignment = for_the_critic(assignment) if of_plans else assignment
-    asked, material = [question, *assignment.options], [*assignment.shared, *assignment.own]
+        assignment = for_the_critic(assignment, of_plans)
+    # Shown the options too soon, it picks one and reads no further.
+    asked = [question, *(() if phase in ("read", "research") else assignment.options)]
+    material = [*assignment.shared, *assignment.own]
     is_short = len(question.text) <= SHORT_QUESTION_CHARACTERS
-    if form.text_field == "main_response" and is_short and not is_plan:
+    if form.text_field in ("main_response", "summary", "plan") and is_short and not is_plan:
         first, last = [*documents, *material], asked
     else:
         first, last = [*head, *material, *assignment.options], []

@@ -49,6 +49,7 @@ class Vocabulary:
         self.past_quote = np.array([b'"' in piece[:-1] for piece in self.pieces])
         self.enders = np.isin(np.arange(size), ends)
         self.markup = np.array([it.lstrip(b' \n":')[:1] in (b"{", b"<") for it in self.pieces])
+        self.markup |= [b'"""' in piece for piece in self.pieces]
         self.stops = self.enders | [piece[:1] in (b".", b'"', b"\n") for piece in self.pieces]
         self._by_word: dict[bytes, list[int]] = {}
         for token, piece in enumerate(self.pieces):
