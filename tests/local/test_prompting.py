@@ -177,3 +177,10 @@ def test_a_critic_reads_only_the_end_of_a_long_working():
     form = Form(Critique, choices={"ranking": ["X1", "X2"]})
     prompt = plain("How many?", "critique", form, own=[working])
     assert "Position: 7\n... then" in prompt and "so seven." in prompt and "First" not in prompt
+
+
+def test_a_member_with_no_list_of_actions_is_not_asked_to_name_one():
+    def action(**choices):
+        return local_arguments(Form(Draft, choices))["schema"]["properties"]["action"]
+
+    assert "const" in action() and action(action=["advise"])["enum"] == ["advise"]

@@ -87,6 +87,9 @@ def local_arguments(form: Form) -> dict[str, Any]:
         for name, spec in form.schema["properties"].items()
         if name not in left_out
     }
+    if "action" in fields and "action" not in form.choices:
+        # With no list to choose from, it names the one action that it has read of: a forbidden one.
+        fields["action"] = {"const": "reply"}
     if form.reply is ResearchStep:
         fields |= research_fields(form)
     if fields.pop("points", None):  # Last, or the labels in it turn up in the fields after it.
