@@ -154,7 +154,7 @@ PARTS: dict[Callable[[Bench], Iterator[Row]], tuple[str, list[str]]] = {
         ["Runs stored", "MB", "`runs`", "`show`", "`show --markdown`"],
     ),
     concurrent: (
-        f"Runs of four phases started at once, with calls of {CONCURRENT_SECONDS} s",
+        f"Runs of three phases started at once, with calls of {CONCURRENT_SECONDS} s",
         ["Runs", "Calls", "Seconds", "ms of CPU a call", "Most in flight", "Connections opened"],
     ),
 }

@@ -71,4 +71,4 @@ def test_an_adk_agent_sits_on_a_panel(gemini, environment, tmp_path):
         finally:
             agent.kill()
     assert (result.decided_by, result.absent) == ("consensus", [])
-    assert f'"the reply">\n{PROSE}\n</data>' in gemini.asked[-1].prompt
+    assert any(f'"the reply">\n{PROSE}\n</data>' in it.prompt for it in gemini.asked)

@@ -67,7 +67,7 @@ def test_logs_hold_no_question_and_no_key(monkeypatch, capsys):
     try:
         raise KeyError(question)
     except KeyError:
-        logging.getLogger("uvicorn.error").exception("Failed with a-long-secret")
+        logging.getLogger("any.library").exception("Failed with a-long-secret")
     logging.getLogger("mcp.server").warning("Invalid request: %s", question)
 
     written = capsys.readouterr().err
