@@ -101,8 +101,8 @@ def cold(modules: list[str], provider: Provider, home: str, count: int, gap: flo
         if _stopping.wait(began + turn * gap - time.monotonic()):
             raise SystemExit
         started = time.monotonic()
-        ask(start(module, provider, home), range(number, number + 1), 0)
-        return {"": time.monotonic() - started}
+        (marks,) = ask(start(module, provider, home), range(number, number + 1), 0)
+        return marks and {"": time.monotonic() - started}
 
     with ThreadPoolExecutor(len(modules) * count) as pool:
         runs = {it: {number: pool.submit(run, it, number) for number in numbers} for it in modules}
@@ -116,13 +116,16 @@ def mean_and_p95(seconds: list[float]) -> tuple[float, float]:
 def report(title: str, times: dict[str, dict[int, dict[str, float]]], provider: Provider) -> None:
     def seconds(module: str, numbers: list[int], mark: str = "") -> tuple[float, float]:
         # A reply that a second copy brings is not streamed, so its first word comes with its last.
-        return mean_and_p95([times[module][it].get(mark, times[module][it][""]) for it in numbers])
+        answered = filter(None, map(times[module].get, numbers))
+        return mean_and_p95([it.get(mark, it[""]) for it in answered])
 
     def row(module: str, mark: str) -> list[str]:
         cells = ["{:.1f} / {:.1f}".format(*seconds(module, group, mark)) for group in groups]
         ours, council = seconds(module, mix, mark), seconds("council", mix)
         lead = f"{council[0] / ours[0]:.2f}x / {council[1] / ours[1]:.2f}x"
-        return [f"{CONTESTANTS[module][0]} {mark}".strip(), *cells, lead]
+        failed = sum(not it for it in times[module].values())
+        name = [CONTESTANTS[module][0], mark, f"({failed} failed, left out)" if failed else ""]
+        return [" ".join(filter(None, name)), *cells, lead]
 
     def spent(module: str, numbers: list[int]) -> str:
         accounts = [provider.accounts[module, it] for it in numbers]

@@ -61,8 +61,12 @@ def compete(decide: Callable[[str, list[str]], Awaitable[str]]) -> None:
     async def timed(start: float, case: dict[str, Any]) -> dict[str, float]:
         _marks.set(marks := {})
         await asyncio.sleep(start - time.monotonic())
-        if not await decide(case["question"], case["options"]):
-            raise RuntimeError(f"No answer to: {case['question']}")
+        try:
+            if not await decide(case["question"], case["options"]):
+                raise RuntimeError("No answer.")
+        except Exception as error:  # The report counts it, and the others' figures aren't lost.
+            print(f"{sys.argv[0]}: {error!r}")
+            return {}
         mark("")
         # From when it was due, so a busy process can't hide.
         return {name: moment - start for name, moment in marks.items()}
