@@ -41,8 +41,8 @@ class Round:
 
 
 ROUNDS = {
-    "stalling": Round("Stalling provider", 480, 0.5),
-    "length": Round("No stalls; time grows with the reply", 45, 0.6),
+    "stalling": Round("Stalling provider", 360, 1),
+    "length": Round("No stalls; time grows with the reply", 45, 1.2),
     "cold": Round("Stalling provider, each question in a fresh process", 36, 3),
 }
 

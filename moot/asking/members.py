@@ -6,7 +6,6 @@ import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from statistics import median
 
 from langgraph.config import get_config
 
@@ -26,12 +25,11 @@ from moot.errors import (
 )
 from moot.models.call import Allowance
 from moot.prompts.composing import Assignment
-from moot.protocol.late_replies import is_settled
+from moot.protocol.late_replies import is_settled, late_after
 from moot.protocol.planned_calls import reserved
 from moot.protocol.steps import Calls
 from moot.protocol.transcript import (
     AbsenceEntry,
-    CallEntry,
     Entry,
     Message,
     SkipEntry,
@@ -40,10 +38,6 @@ from moot.protocol.transcript import (
     write,
 )
 from moot.state import place
-
-# A reply is late at this multiple of the others' median time, and never before so many seconds.
-LATE = 2
-EARLIEST_LATE_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
@@ -89,11 +83,11 @@ async def ask_members(context: NodeContext, turn: int, tasks: Sequence[MemberTas
             if any(isinstance(it.exception(), MaxCostError) for it in done):
                 await asyncio.wait(replies)  # The others are paid for, and a resume reuses them.
             heard = [entry for it in replies if it.done() for entry in it.result()]
-            times = [it.usage.seconds for it in heard if isinstance(it, CallEntry) and it.usage]
-            left = max(LATE * median(times), EARLIEST_LATE_SECONDS) - (time.monotonic() - began)
+            late = [replies[it] for it in waiting]
+            left = late_after(context.run, heard, late) - (time.monotonic() - began)
             patience = left if left > 0 else None
             if waiting and (left <= 0 or not done):
-                patience, late = None, [replies[it] for it in waiting]
+                patience = None
                 if is_settled(context.run.after(heard), phase, late):
                     give_up.set()
         return [entry for it in replies for entry in it.result()]

@@ -1,12 +1,36 @@
 """When a reply that is late need not be awaited."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
+from statistics import median
 
 from moot.panel import Member
 from moot.protocol import positions
 from moot.protocol.deliberation import Deliberation
 from moot.protocol.phases import PhaseName
-from moot.protocol.transcript import AbsenceEntry, CallEntry, CritiqueEntry
+from moot.protocol.transcript import AbsenceEntry, CallEntry, CritiqueEntry, DraftEntry, Entry
+
+# A reply is late at this multiple of the others' median time, and never before so many seconds.
+LATE = 1.3
+EARLIEST_LATE_SECONDS = 1.0
+
+
+def late_after(run: Deliberation, heard: Sequence[Entry], unheard: Sequence[Member]) -> float:
+    """The seconds into a phase at which all of `unheard` are late.
+
+    A model that took longer over its drafts gets that much longer, or a mixed panel would never
+    hear its most thorough critic.
+    """
+    calls = [it for it in heard if isinstance(it, CallEntry) and it.usage]
+    drafts = [it for it in run.every(DraftEntry) if it.usage and it.usage.seconds]
+    paces = {it.sender: _seconds(one for one in drafts if one.model == it.model) for it in drafts}
+    usual = median([paces[it.sender] for it in calls if it.sender in paces] or [math.inf])
+    slower = max([1, *(paces.get(it.name, 0) / usual for it in unheard)])
+    return max(LATE * slower * _seconds(calls), EARLIEST_LATE_SECONDS)
+
+
+def _seconds(calls: Iterable[CallEntry]) -> float:
+    return median([it.usage.seconds for it in calls if it.usage] or [0])
 
 
 def is_settled(run: Deliberation, phase: PhaseName, unheard: Sequence[Member]) -> bool:

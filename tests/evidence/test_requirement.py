@@ -116,7 +116,7 @@ def test_a_blocking_finding_counts_only_with_a_quote_that_is_there():
 
 
 def test_a_late_critique_is_awaited_and_may_block(monkeypatch):
-    monkeypatch.setattr("moot.asking.members.EARLIEST_LATE_SECONDS", 0)
+    monkeypatch.setattr("moot.protocol.late_replies.EARLIEST_LATE_SECONDS", 0)
 
     async def late(asked):
         await asyncio.sleep(0.3)

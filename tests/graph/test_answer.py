@@ -5,7 +5,6 @@ from datetime import date
 
 import pytest
 
-from moot.asking import members
 from moot.record import sections, to_markdown
 from tests.scripted import deliberate, panel_of, run, says
 
@@ -137,7 +136,7 @@ def test_a_late_critique_is_awaited_only_if_it_could_change_the_winner(
         await asyncio.sleep(0.3 if is_awaited else 30)
         return asked.ranked("B")
 
-    monkeypatch.setattr(members, "EARLIEST_LATE_SECONDS", 0.01)
+    monkeypatch.setattr("moot.protocol.late_replies.EARLIEST_LATE_SECONDS", 0.01)
     prompt = [says(it, critique=lambda asked: asked.ranked(first)) for it in "AAAB"]
     result = deliberate(panel_of(*prompt, says("B", critique=late)), options=["A", "B"])
     assert (result.position, result.absent, result.usage.calls) == (first, [], 11)

@@ -2,6 +2,7 @@
 
 import random
 from collections import Counter
+from dataclasses import replace
 from itertools import permutations, product
 from statistics import fmean
 
@@ -9,9 +10,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from moot.protocol.late_replies import is_settled
+from moot.protocol.late_replies import is_settled, late_after
 from moot.protocol.policy import next_step
 from moot.protocol.steps import End
+from moot.result import Usage
 from tests.protocol.simulation import Unlimited, critique, drafted, to_the_end
 
 RIGHT, WRONG = "Right", ["Tempting", "Odd", "Wild"]
@@ -105,3 +107,15 @@ def test_the_order_of_the_entries_never_changes_the_winner(phase, draw):
     drafts, said = run.entries[: len(run.panel.members)], run.entries[len(run.panel.members) :]
     again = drafted([it.position for it in drafts], agreement=run.panel.limits.agreement)
     assert again.after(draw.sample(said, len(said))).tally.winner() == run.tally.winner()
+
+
+@pytest.mark.parametrize(("last_model", "seconds"), [("quick", 13), ("thorough", 39)])
+def test_a_slower_model_gets_longer_but_one_slow_draft_does_not(last_model, seconds):
+    def took(entry, seconds, model="quick"):
+        return entry.model_copy(update={"model": model, "usage": Usage(seconds=seconds)})
+
+    run = drafted(["Bus", "Bus", "Tram"])
+    first, second, last = run.entries
+    run = replace(run, entries=[took(first, 20), took(second, 20), took(last, 60, last_model)])
+    heard = [took(critique(name, 1, ["Bus", "Tram"], [])[0], 10) for name in ("m0", "m1")]
+    assert late_after(run, heard, [run.panel.member("m2")]) == pytest.approx(seconds)
