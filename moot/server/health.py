@@ -15,6 +15,7 @@ from moot.guards.screening import screen_text
 from moot.models.providers import client_for
 from moot.panel import Member, Panel
 from moot.result import Result
+from moot.runs.plans import Plan
 from moot.runs.runner import Runner
 from moot.server.gateway import Gateway
 
@@ -97,7 +98,7 @@ class Health:
             raise SetupError(f"`{self._panel.name}` must be a panel with a reviewer.")
         if isinstance(self._gateway.runs.dispatcher, Runner):  # Otherwise workers hold the models.
             await client_for(member)
-        result = await self._latest_result(self._panel.name)
+        result = await self._latest_result(self._panel)
         if result and any(it.member == member.name for it in result.absent):
             raise SetupError(f"Its last call failed, in the run {result.run_id}.")
 
@@ -108,15 +109,18 @@ class Health:
         if isinstance(self._gateway.runs.dispatcher, Runner):
             for member in plan.members:
                 await client_for(member)
-        result = await self._latest_result(plan.name)
+        result = await self._latest_result(plan)
         if result and result.stop_reason == "no_quorum":
             raise SetupError(f"Its last run, {result.run_id}, had no quorum.")
 
-    async def _latest_result(self, panel: str) -> Result | None:
-        since = max(self._since, time.time() - RECENT_SECONDS)
-        for run in await self._gateway.runs.list(limit=RECENT_RUNS):
+    async def _latest_result(self, plan: Plan) -> Result | None:
+        """A run that a command executed in this store had other keys, and maybe other models."""
+        runs, since = self._gateway.runs, max(self._since, time.time() - RECENT_SECONDS)
+        ours_are_detached = runs.dispatcher.detaches(plan, True)
+        for run in await runs.list(limit=RECENT_RUNS):
             has_ended = run.status in ("decided", "undecided", "failed")
-            if has_ended and run.panel == panel and run.updated_at > since:
+            if has_ended and run.panel == plan.name and run.updated_at > since:
                 with suppress(RunNotFoundError):
-                    return await self._gateway.runs.get(run.run_id)
+                    if (await runs.store.run(run.run_id))["detached"] == ours_are_detached:
+                        return await runs.get(run.run_id)
         return None

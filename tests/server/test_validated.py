@@ -71,3 +71,10 @@ def test_a_safeguard_out_of_reach_fails_closed_and_shows(serve, moot, gemini, mo
     checked = moot("doctor")
     assert checked.returncode == 1 and "FIX  guard" in checked.stdout
     assert "(critic)" in checked.stdout
+
+
+def test_status_is_not_swayed_by_a_run_of_the_command_line(http, gemini, moot, monkeypatch):
+    monkeypatch.setattr("moot.server.health.FRESH_SECONDS", 0)
+    gemini.behave = lambda asked: gemini_error(404, "No such model.")
+    assert moot("ask", "Why?", "--model", "gemini-misspelt").returncode == 1
+    assert http.get("/status").json()["status"] == "OK"
