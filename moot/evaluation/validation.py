@@ -69,6 +69,9 @@ def validate(
     fits = [(fit(known, members, costs), unseen) for known, unseen in folds]
 
     def replayed(level: float | None) -> list[Replayed]:
+        if level and level > calibration.ceiling:
+            # The file will decide nothing here, though a fold's own fit might.
+            return [replay(calibration, row, level) for row in rows]
         return [replay(fitted, row, level) for fitted, unseen in fits for row in unseen]
 
     runs = replayed(None)

@@ -101,3 +101,11 @@ def test_advice():
     even = advised((0.7,) * 5)
     assert "which is beyond chance" in even and "adds nothing" not in even
     assert "too few questions to promise --sure 0.9" in advised((0.8,) * 3, 30)
+
+
+def test_no_level_above_the_files_ceiling_is_reported_to_decide_anything():
+    for seed in range(6):  # Now and then, one fold's ceiling is higher than the whole's.
+        rows, members = simulated((0.9, 0.85, 0.75), 200, traps=0.03, seed=seed)
+        report = validate(rows, members, {it.name: 0.01 for it in members})
+        above = [it for it in report.levels if it.sure > report.calibration.ceiling]
+        assert {(it.decided, it.accuracy) for it in above} == {(0, None)}
