@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 import secrets
 from collections.abc import Iterable
 from contextlib import suppress
@@ -58,6 +59,14 @@ class Series:
         if not RUN_ID.fullmatch(f"{self.prefix}-{key_of('', Request())}-0"):
             raise InputError(
                 "A name for runs takes up to 100 letters, digits, dots, dashes and `_`."
+            )
+        sure, calibration = self.panel.sure, self.panel.calibration
+        if sure and calibration and sure > calibration.ceiling:
+            logging.getLogger("moot").warning(
+                "The calibration gives no chance above %g, so --sure %g will decide nothing, "
+                "though every question is paid for. Lower it, or calibrate on more questions.",
+                calibration.ceiling,
+                sure,
             )
 
     @cached_property

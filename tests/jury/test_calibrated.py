@@ -119,3 +119,17 @@ def test_an_editor_may_save_it_again(file, encoding):
     clean = Panel(calibration=file)
     file.write_text(file.read_text(), encoding, newline="\r\n")
     assert Panel(calibration=file) == clean
+
+
+@pytest.mark.parametrize(("sure", "is_warned"), [(0.99, False), (0.995, True)])
+def test_a_batch_that_can_decide_nothing_says_so_first(file, moot, caplog, sure, is_warned):
+    Path("rows.csv").write_text("question\nWhich?\n")
+    flags = ("--calibration", file, "--sure", sure, "--output", "out.csv", "--dry-run")
+    done = moot("batch", "rows.csv", *flags)
+    assert done.returncode == 0
+    assert ("no chance above 0.99, so --sure" in caplog.text) == is_warned
+
+
+def test_an_unknown_flag_points_to_the_help_that_lists_the_flags(moot):
+    done = moot("ask", "Which?", "--suer", 0.9)
+    assert done.returncode == 2 and "--suer 0.9. See `moot ask --help`" in done.stderr
