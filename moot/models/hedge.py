@@ -73,7 +73,8 @@ class Latency:
             while not (await asyncio.wait(sent, timeout=due - clock()))[0]:
                 # If this process is behind, the reply may have come and be waiting to be read.
                 elapsed, is_behind = clock() - began, clock() - due > MOST_LAG_SECONDS
-                median = times.median(clock()) if self._credit >= 1 and not is_behind else None
+                # A stall may borrow part of its copy, or a short run would never earn one in time.
+                median = times.median(clock()) if self._credit > 0 and not is_behind else None
                 if median is not None and elapsed >= median * self._patience() and may_copy():
                     self._credit -= 1
                     sent.append(asyncio.create_task(send(True)))

@@ -71,6 +71,14 @@ def test_a_stalled_call_is_answered_by_its_copy_and_then_cancelled():
     assert (who, model.cancelled) == ("copy", ["original"]) and 7 <= seconds < 7.5
 
 
+def test_the_very_first_phase_does_not_wait_out_a_stall():
+    async def work():
+        return await asyncio.gather(*map(Model().call, [2, 2, 2, 2, 60]))
+
+    who, seconds = simulate(work())[-1]
+    assert who == "copy" and seconds < 8
+
+
 def test_the_original_may_still_win():
     model = usual()
     assert simulate(model.call(6, copy=60)) == ("original", pytest.approx(6))
@@ -161,13 +169,13 @@ def test_cancelling_a_call_cancels_both_requests():
 
 @settings(max_examples=25)
 @given(st.lists(st.lists(st.sampled_from([0.1, 1, 2, 4, 30]), max_size=12), max_size=12))
-def test_copies_never_pass_15_percent_of_the_calls_so_far(phases):
+def test_copies_never_pass_15_percent_of_the_calls_so_far_by_a_whole_one(phases):
     model = Model()
 
     async def work():
         for phase in phases:
             await asyncio.gather(*map(model.call, phase))
-            assert len(model.copied_after) <= 0.15 * model.calls + 1e-9
+            assert len(model.copied_after) <= 0.15 * model.calls + 1
 
     simulate(work())
     assert all(after >= 1 - 1e-9 for after in model.copied_after)
