@@ -15,6 +15,7 @@ from benchmarks.provider import Provider
 from benchmarks.server import Served, serving
 from moot import Member, Panel
 from moot.asking.member import MemberCall
+from moot.guards.request import Request
 from moot.guards.screening import screen_text
 from moot.nodes.guard import input_of
 from moot.prompts.composing import Assignment
@@ -51,7 +52,7 @@ def draft(member: Member, characters: int) -> Work:
     asked: Any = question(characters)
     assignment = Assignment(member, "analyze", Form(Draft, without=frozenset({"action"})))
     panel = Panel(members=[member])
-    return lambda: MemberCall(input_of(asked), panel, assignment).reply()
+    return lambda: MemberCall(input_of(Request(**asked)), panel, assignment).reply()
 
 
 async def hops(provider: Provider) -> float:

@@ -56,6 +56,8 @@ def print_result(result: Result) -> None:
         return print_pause(result.pause, sys.stdout)
     if result.blocked:
         return _write(result.as_text())
+    if result.requirement:
+        _write(result.requirement.as_text(), bold=True)
     if result.position and not result.stages:
         undecided = "Not accepted" if result.review else "Leading answer"
         label = "Decision" if result.status == "decided" else undecided
@@ -69,8 +71,6 @@ def print_result(result: Result) -> None:
     _write(f"{how(result)} {trust(result)}".strip(), bold=True)
     if counts := drawn_on(result):
         _write(f"{counts} `moot show --markdown` lists them.")
-    if result.requirement:
-        _write(result.requirement.as_text(), bold=True)
     for title, lines in sections(result).items():
         if not (title == "Absent" and result.stop_reason == "no_quorum"):  # The error has them.
             _write(f"\n{title}", bold=True)
