@@ -46,7 +46,7 @@ FIELDS: dict[str, dict[str, Any]] = {
 }
 # Only here is an echo discouraged: in a sum or a choice, that would change a fact or the answer.
 UNECHOED = ("main_response", "position", "rationale", "key_insights")
-PADDING = ("comprehensive", "robust")
+PADDING = ("comprehensive", "robust", "measure")
 
 
 def steps(is_final: bool) -> str:
