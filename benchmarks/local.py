@@ -1,6 +1,9 @@
 """The local engine beside its peers: python -m benchmarks.local [PART ...]
 
-Each measurement has a process of its own, so that its peak of memory is its own.
+Each measurement has a process of its own, so that its peak of memory is its own. To add llama.cpp,
+set LLAMA_SERVER, and LLAMA_SERVER_AVX2 for a build limited to AVX2, to a command such as
+`llama-server -m q8.gguf -c 8192 -kvu`. `--kernels avx2` selects an older CPU's kernels, but not its
+clock or memory.
 """
 
 import argparse
