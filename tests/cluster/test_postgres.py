@@ -29,7 +29,7 @@ async def test_a_reply_that_arrives_during_a_restart_is_kept(url, postgres, cras
         await asyncio.sleep(0.5)
         await asyncio.to_thread(postgres.start)
         assert (await following).status == "decided"
-        assert calls(panel) == 3
+        assert calls(panel) == 4  # Three drafts and the write-up.
 
 
 async def test_a_claim_is_taken_again_after_a_restart(url, postgres):
@@ -57,7 +57,7 @@ async def test_a_long_outage_leaves_the_run_resumable(url, postgres, monkeypatch
     async with Runs.open() as runs:
         await runs.resume(run_id, plan=panel)
         assert (await runs.outcome(run_id)).status == "decided"
-        assert calls(panel) == 4
+        assert calls(panel) == 5  # The reply that could not be stored is bought again.
 
 
 async def test_a_process_frozen_inside_a_transaction_cannot_hold_a_run(url):

@@ -92,7 +92,7 @@ def test_fifty_runs_survive_a_killed_worker_and_stream_whole_from_either_replica
         until(lambda: cluster.asked("critique") >= 200, 60)
         victim = cluster.worker_of(runs[0])
         go.set()
-        until(lambda: cluster.asked("synthesize"), every=0.002)  # Replies are pouring in.
+        until(lambda: cluster.asked("write_up"), every=0.002)  # Replies are pouring in.
         victim.kill()
     for run_id, (first, second) in zip(runs, streams, strict=True):
         assert first.result() == second.result()
@@ -161,7 +161,7 @@ def test_a_pause_holds_no_worker_and_temporal_learns_no_question(cluster):
     cluster.model.behave = lambda asked: (
         {"position": next(picks)} if asked.phase == "analyze" else None
     )
-    run_id = submit(first, question="Acquire whom?", options=options, ask_me=True)
+    run_id = submit(first, question="Acquire whom?", options=options, ask_me=True, panel="product")
     # Each reply is sent the moment the pause is seen, while its workflow is still ending.
     for reply in ("nobody", "anybody", "somebody"):
         assert outcome(second, run_id)["status"] == "paused"
