@@ -129,7 +129,7 @@ def _left_out(form: Form) -> set[str]:
 
 
 def _has_right_answer(form: Form) -> bool:
-    is_sum = _ASKS_FIGURE.search(form.question) and not plans.is_plan(form)
+    is_sum = _ASKS_FIGURE.search(form.question)
     return bool("position" in form.choices or form.answer_type or is_sum)
 
 
